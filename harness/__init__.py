@@ -1,0 +1,1 @@
+"""Benchmark language models, compare releases and publish the leaderboard."""

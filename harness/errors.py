@@ -1,0 +1,34 @@
+"""The errors that reach a user as a message, without a traceback."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class HarnessError(Exception):
+    """Something failed while working. The command exits with status 1."""
+
+
+class InputError(HarnessError):
+    """Bad input or usage. The message names the file, line or key, and the remedy. Exit status 2."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that names the nearest known word, or lists a few when none is near."""
+    names = sorted(known)
+    if nearest := difflib.get_close_matches(word, names, n=1, cutoff=0.6):
+        return f"Did you mean '{nearest[0]}'?"
+    more = ", ..." if len(names) > 12 else ""
+    return f"Choose from: {', '.join(names[:12])}{more}." if names else "There are none to choose from."
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"This needs the optional package '{module.partition('.')[0]}'. "
+            f"In the harness checkout, run: pip install '.[{extra}]'"
+        ) from error

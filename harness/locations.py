@@ -1,0 +1,13 @@
+"""Where `conf/`, `scenarios/` and `reports/templates/` are looked for."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+# A wheel holds the folders inside the package; a checkout has them beside it.
+BUILT_IN = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
+
+
+def search_roots(config_dir: Path | None = None) -> tuple[Path, ...]:
+    """The folders to search. An earlier one shadows a later one."""
+    roots = [config_dir, Path.cwd(), BUILT_IN]
+    return tuple(dict.fromkeys(root.resolve() for root in roots if root is not None))

@@ -1,0 +1,1 @@
+"""Backends: each answers requests for one kind of model."""

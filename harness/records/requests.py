@@ -1,0 +1,107 @@
+"""What a model is asked. A response is cached under the model's identity and the whole request."""
+
+from dataclasses import dataclass
+
+from harness.records.instances import Message
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """An in-context example: `question + gap + answer + end` as text, or two chat turns."""
+
+    question: str
+    answer: str
+    gap: str = " "
+    end: str = "\n"
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """A prompt in parts, so that each backend can format it and fit it to its own window."""
+
+    input: str  # the only part that may be shortened
+    before: str = ""
+    after: str = ""  # the listed choices and the answer cue
+    instructions: str = ""
+    examples: tuple[Example, ...] = ()
+    separator: str = "\n"
+    system: str = ""
+    history: tuple[Message, ...] = ()
+    chat: bool = True  # false: plain text, even for a chat model
+
+    @property
+    def question(self) -> str:
+        return self.before + self.input + self.after
+
+    def text(self) -> str:
+        """The prompt for a model without a chat template."""
+        blocks = [block.rstrip("\n") + "\n" for block in (self.system, self.instructions) if block]
+        blocks += [shot.question + shot.gap + shot.answer + shot.end for shot in self.examples]
+        blocks += [f"{turn.role.capitalize()}: {turn.content}\n" for turn in self.history]
+        return self.separator.join([*blocks, self.question])
+
+    def messages(self) -> tuple[Message, ...]:
+        """The prompt as chat turns. Instructions open the first user turn: not every model has a system role."""
+        turns = []
+        for shot in self.examples:
+            turns += [Message("user", shot.question), Message("assistant", shot.answer)]
+        turns += [*self.history, Message("user", self.question)]
+        if self.instructions:
+            first = next(place for place, turn in enumerate(turns) if turn.role == "user")
+            turns[first] = Message("user", f"{self.instructions.rstrip()}\n\n{turns[first].content}")
+        return (Message("system", self.system), *turns) if self.system else tuple(turns)
+
+
+@dataclass(frozen=True, slots=True)
+class GenerationRequest:
+    """Write one completion. Several samples are several requests."""
+
+    prompt: Prompt
+    max_tokens: int
+    stop: tuple[str, ...] = ()
+    temperature: float = 0.0
+    top_p: float = 1.0
+    seed: int = 0  # of this one draw; 0 when greedy, so that greedy answers are shared
+    top_logprobs: int = 0  # how many alternatives to keep for each token
+    item: tuple[str, int] | None = None  # instance id and sample number; set only for recorded outputs
+
+
+@dataclass(frozen=True, slots=True)
+class ChoiceRequest:
+    """Score each continuation after one prompt.
+
+    Continuations are written for plain text, with their leading space. A backend drops that space after
+    a chat template, and its response gives the text that it really scored.
+    """
+
+    prompt: Prompt
+    continuations: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class DocumentRequest:
+    """Score every token of a text once, after one start token, in windows and with no chat template."""
+
+    pieces: tuple[str, ...]  # each is tokenised alone, then the tokens are joined
+    context: int | None = None  # the window, at most the model's own
+    stride: int | None = None  # new tokens per later window; unset, as many as fit
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileRequest:
+    """Time one synthetic request alone, with no batching or sharing."""
+
+    prompt_tokens: int
+    output_tokens: int
+    repeat: int = 0
+    hardware: str = ""  # ModelInfo.hardware, so that another machine's time is never served
+
+
+@dataclass(frozen=True, slots=True)
+class ScorerRequest:
+    """Input for a scorer that is not a language model, such as a classifier. It answers in `values`."""
+
+    texts: tuple[str, ...]
+
+
+Request = GenerationRequest | ChoiceRequest | DocumentRequest | ProfileRequest | ScorerRequest

@@ -1,0 +1,34 @@
+"""A metric's result for one cell."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.specs.metric import Direction
+
+# A number where the aggregate is a mean; otherwise the JSON value that the aggregate needs from an item.
+ItemValue = Any
+
+
+@dataclass(frozen=True)
+class Score:
+    metric: str  # one metric may give several scores, named like "robustness_drop/typos"
+    family: str
+    value: float | None = None  # None: not measured, and `reason` says why
+    ci_low: float | None = None  # 95%
+    ci_high: float | None = None
+    n: int = 0  # items scored
+    missing: int = 0  # items that should have been scored and were not; any makes the score incomplete
+    reason: str = ""
+    scorer: str = ""  # the classifier, judge, word list or hardware; only equal ones are ranked together
+    title: str = ""
+    description: str = ""
+    direction: Direction = "higher"
+    range: tuple[float | None, float | None] = (None, None)
+    primary: bool = False  # the headline, or the score that stands for its family
+    estimate: bool = False
+    # With `items`, enough to compute `value` again on any set of items, which is how releases are compared.
+    aggregate: str = "mean"
+    items: Mapping[str, ItemValue] = field(default_factory=dict)  # by instance id, over all trials
+    notes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by instance id: label -> text
+    details: Mapping[str, Any] = field(default_factory=dict)  # JSON, such as bins or scores by group

@@ -1,0 +1,93 @@
+"""What the store gives back to those who read it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from harness.records import Instance
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Of the unperturbed items of a cell."""
+
+    items: int = 0
+    failed: int = 0
+    truncated: int = 0
+    unparsed: int = 0
+    ties: int = 0
+    out_of_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class StoredCell:
+    """The latest run of one model on one scenario with one choice of settings."""
+
+    id: int
+    model: str
+    model_settings: str
+    scenario: str
+    settings: str
+    headline: str  # the name of the headline metric
+    method: str  # the adaptation method really used
+    complete: bool
+    counts: Counts
+    notices: tuple[str, ...]
+    finished: str  # ISO 8601, UTC
+    command: str  # the command line that runs this cell again
+    # model: the ModelSpec; info: the ModelInfo; scenario: the ScenarioSpec; perturbations: their specs;
+    # limit, seed, trials; data: origin, hash and total; engines; versions. All as JSON.
+    provenance: Mapping[str, Any]
+
+    @property
+    def model_label(self) -> str:
+        return label(self.model, self.model_settings)
+
+    @property
+    def scenario_label(self) -> str:
+        return label(self.scenario, self.settings)
+
+
+@dataclass(frozen=True, slots=True)
+class StoredItem:
+    """An unperturbed instance, in brief."""
+
+    id: str
+    content: str  # a digest of what is asked and what is right, whatever the order of the choices
+    subset: str
+    group: str
+    cluster: str
+
+
+@dataclass(frozen=True, slots=True)
+class StoredSample:
+    """One prediction."""
+
+    instance: Instance
+    trial: int
+    prompt: str  # empty unless it was asked for
+    output: str  # the generated text of the likeliest sample, or the choice picked
+    answer: str | None  # what was extracted from it
+    reasoning: str
+    other_outputs: tuple[str, ...]  # the other samples, or the replies to earlier turns
+    picked: tuple[int, ...]
+    choices: tuple[str, ...]  # the exact continuations scored
+    choice_logprobs: tuple[float, ...]
+    confidence: float | None
+    score: float | None  # on the headline metric
+    truncated: bool
+    unparsed: bool
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A result that belongs to no single cell, such as a pairwise judgment or a contamination test."""
+
+    kind: str
+    key: str  # saving the same kind and key again replaces it
+    body: Mapping[str, Any]  # JSON
+
+
+def label(name: str, settings: str) -> str:
+    return f"{name} [{settings}]" if settings else name
