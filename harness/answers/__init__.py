@@ -1,0 +1,17 @@
+"""Read an answer out of generated text. A reader that cannot tell gives None; it never guesses."""
+
+from harness.answers.choices import LETTERS, read_choice
+from harness.answers.matching import matches, read_answer
+from harness.answers.numbers import as_number, read_number
+from harness.answers.text import normalise, read_boxed
+
+__all__ = [
+    "LETTERS",
+    "as_number",
+    "matches",
+    "normalise",
+    "read_answer",
+    "read_boxed",
+    "read_choice",
+    "read_number",
+]
