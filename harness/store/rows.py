@@ -1,10 +1,10 @@
-"""What the store gives back to those who read it."""
+"""What goes into the store, and what comes back out."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from harness.records import Instance
+from harness.records import ORIGINAL, Instance, Prediction, Score
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,41 @@ class Counts:
     unparsed: int = 0
     ties: int = 0
     out_of_tokens: int = 0
+
+    @classmethod
+    def of(cls, predictions: Sequence[Prediction]) -> "Counts":
+        """An item counts once, in however many trials it is affected."""
+        originals = [p for p in predictions if p.instance.variant == ORIGINAL]
+        scored = [p for p in originals if p.error is None]
+        return cls(
+            items=_distinct(originals),
+            failed=_distinct(p for p in originals if p.error is not None),
+            truncated=_distinct(p for p in scored if p.truncated),
+            unparsed=_distinct(p for p in scored if p.unparsed),
+            ties=_distinct(p for p in scored if len(p.picked) > 1 and p.method != "ranking"),
+            out_of_tokens=_distinct(p for p in scored if p.samples and p.samples[0].finish == "length"),
+        )
+
+
+def _distinct(predictions: Iterable[Prediction]) -> int:
+    return len({prediction.instance.id for prediction in predictions})
+
+
+@dataclass(frozen=True)
+class CellResult:
+    """A cell that has been run, ready to save."""
+
+    model: str
+    scenario: str
+    headline: str
+    predictions: Sequence[Prediction]
+    sample_scores: Sequence[float | None]  # the headline value of each prediction
+    scores: Sequence[Score]
+    model_settings: str = ""
+    settings: str = ""
+    notices: Sequence[str] = ()
+    command: str = ""
+    provenance: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

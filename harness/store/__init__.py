@@ -1,0 +1,16 @@
+"""One SQLite file: results, provenance and the response cache. All SQL lives here."""
+
+from harness.store.database import StorageError
+from harness.store.rows import CellResult, Counts, Finding, StoredCell, StoredItem, StoredSample
+from harness.store.store import Store
+
+__all__ = [
+    "CellResult",
+    "Counts",
+    "Finding",
+    "StorageError",
+    "Store",
+    "StoredCell",
+    "StoredItem",
+    "StoredSample",
+]

@@ -1,0 +1,86 @@
+"""Records as JSON, and the digests that identify them."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from harness.records import Continuation, Contrast, Instance, Message, Request, Response
+
+
+@functools.cache
+def _defaults(cls: type) -> tuple[tuple[str, Any], ...]:
+    return tuple(
+        (
+            field.name,
+            field.default if field.default_factory is dataclasses.MISSING else field.default_factory(),
+        )
+        for field in dataclasses.fields(cls)
+    )
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        # Defaults are left out, so a field added in a later release leaves stored keys valid.
+        fields = _defaults(type(value))  # type: ignore[arg-type]
+        return {name: given for name, default in fields if (given := getattr(value, name)) != default}
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Path):
+        return str(value)
+    if hasattr(value, "tolist"):  # a numpy number or array
+        return value.tolist()
+    raise TypeError(f"A {type(value).__name__} cannot be stored as JSON")
+
+
+to_json = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
+_sorted_json = json.JSONEncoder(default=_plain, separators=(",", ":"), sort_keys=True).encode
+
+
+def text_digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+
+
+def digest(value: Any) -> str:
+    return text_digest(_sorted_json(value))
+
+
+def request_key(model: str, request: Request) -> str:
+    """The cache key of a request to the model whose identity has the digest `model`."""
+    return digest([model, type(request).__name__, request])
+
+
+def content_digest(instance: Instance) -> str:
+    """Equal for two instances that ask the same and accept the same, in any order of choices."""
+    asked = [instance.input, instance.ending, instance.history, instance.follow_ups, instance.extra]
+    return digest([asked, sorted(instance.choices), sorted(instance.answers)])
+
+
+def storable(text: str) -> str:
+    """SQLite refuses the lone surrogates that JSON files and servers can hold."""
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode("utf-8")
+
+
+def _with_tuples(body: str) -> dict[str, Any]:
+    return {
+        name: tuple(value) if isinstance(value, list) else value for name, value in json.loads(body).items()
+    }
+
+
+def read_response(body: str, prompt: str) -> Response:
+    fields = _with_tuples(body)
+    fields["continuations"] = tuple(Continuation(**scored) for scored in fields.get("continuations", ()))
+    fields["alternatives"] = tuple(tuple(token) for token in fields.get("alternatives", ()))
+    return Response(prompt=prompt, **fields)
+
+
+def read_instance(body: str) -> Instance:
+    fields = _with_tuples(body)
+    fields["history"] = tuple(Message(**turn) for turn in fields.get("history", ()))
+    fields["contrasts"] = tuple(
+        Contrast(edit["input"], tuple(edit["answers"])) for edit in fields.get("contrasts", ())
+    )
+    return Instance(**fields)

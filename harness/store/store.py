@@ -1,0 +1,164 @@
+"""The store as the other stages see it."""
+
+import dataclasses
+import json
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from sqlite_utils import Database
+
+from harness.records import ORIGINAL, ItemValue, Score
+from harness.store import upkeep
+from harness.store.cache import ResponseCache
+from harness.store.codec import read_instance, storable, to_json
+from harness.store.database import connect, now, transaction
+from harness.store.rows import CellResult, Counts, Finding, StoredCell, StoredItem, StoredSample
+from harness.store.saving import ScoreRow, save_cell
+
+
+class Store:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._run: int | None = None
+        self.cache = ResponseCache(db)
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path | str, create: bool = False) -> Iterator["Store"]:
+        db = connect(Path(path), create)
+        try:
+            yield cls(db)
+        finally:
+            db.close()
+
+    def start_run(self, command: str = "") -> int:
+        """Cells and findings saved from now on belong to this run."""
+        with transaction(self._db):
+            added = self._db.execute(
+                "insert into runs (uid, command, started, status) values (?, ?, ?, 'unfinished')",
+                [uuid.uuid4().hex, storable(command), now()],
+            )
+        self._run = int(added.lastrowid or 0)
+        return self._run
+
+    def finish_run(self, status: str) -> None:
+        with transaction(self._db):
+            self._db.execute(
+                "update runs set finished = ?, status = ? where id = ?", [now(), status, self._run]
+            )
+
+    def save_cell(self, result: CellResult) -> int:
+        return save_cell(self._db, self._run or self.start_run(), result)
+
+    def save_findings(self, findings: Iterable[Finding]) -> None:
+        rows = [
+            (found.kind, storable(found.key), to_json(found.body), now(), self._run) for found in findings
+        ]
+        with transaction(self._db):
+            self._db.conn.executemany("insert or replace into findings values (?, ?, ?, ?, ?)", rows)
+
+    def merge(self, other: Path) -> dict[str, int]:
+        connect(other, create=False).close()  # refuses a foreign file, and migrates an older one
+        return upkeep.merge(self._db, other)
+
+    def remove_runs(self, runs: Sequence[int]) -> int:
+        return upkeep.remove_runs(self._db, runs)
+
+    def runs(self) -> list[dict[str, Any]]:
+        return list(
+            self._db.query(
+                "select id, started, status, (select count(*) from run_cells where run = runs.id) as cells, command "
+                "from runs order by id"
+            )
+        )
+
+    def view(self, name: Literal["results", "samples"]) -> tuple[list[str], Iterator[dict[str, Any]]]:
+        """The columns and the rows of a public view."""
+        return list(self._db.view(name).columns_dict), self._db.query(f"select * from {name}")
+
+    def cells(self) -> list[StoredCell]:
+        """The latest run of each cell."""
+        rows = self._db.query("select * from latest_cells order by scenario, settings, model, model_settings")
+        return [_cell(row) for row in rows]
+
+    def scores(self, cell_id: int, items: bool = False) -> list[Score]:
+        """A cell's scores. Their `items` and `notes` can be large, so they are read only when asked for."""
+        columns = ", ".join(name for name in ScoreRow._fields if items or name not in ("items", "notes"))
+        rows = self._db.query(f"select {columns} from scores where cell = ? order by rowid", [cell_id])
+        return [_score(row) for row in rows]
+
+    def score_items(self, cell_id: int, metric: str, scorer: str = "") -> dict[str, ItemValue]:
+        row = self._db.execute(
+            "select items from scores where cell = ? and metric = ? and scorer = ?", [cell_id, metric, scorer]
+        ).fetchone()
+        return dict(json.loads(row[0])) if row else {}
+
+    def items(self, cell_id: int) -> dict[str, StoredItem]:
+        rows = self._db.execute(
+            "select instance, content, subset, item_group, cluster from predictions "
+            "where cell = ? and variant = ? and trial = 0 order by rowid",
+            [cell_id, ORIGINAL],
+        )
+        return {row[0]: StoredItem(*row) for row in rows}
+
+    def samples(
+        self, cell_id: int, ids: Iterable[str] | None = None, prompts: bool = False
+    ) -> Iterator[StoredSample]:
+        """Every variant and trial of a cell's items, or of those in `ids`."""
+        prompt = "(select text from texts where digest = p.prompt)" if prompts else "''"
+        chosen = "" if ids is None else "and instance in (select value from json_each(:ids))"
+        rows = self._db.query(
+            f"select p.*, i.body, {prompt} as prompt_text from predictions p "
+            f"join instances i on i.digest = p.instance_digest where cell = :cell {chosen} order by p.rowid",
+            {"cell": cell_id, "ids": to_json(list(ids or ()))},
+        )
+        return map(_sample, rows)
+
+    def findings(self, kind: str) -> list[Finding]:
+        """Oldest first."""
+        rows = self._db.execute("select key, body from findings where kind = ? order by saved, rowid", [kind])
+        return [Finding(kind, key, json.loads(body)) for key, body in rows]
+
+
+def _cell(row: Mapping[str, Any]) -> StoredCell:
+    fields = {field.name: row.get(field.name) for field in dataclasses.fields(StoredCell)}
+    fields["complete"] = bool(row["complete"])
+    fields["counts"] = Counts(*(row[field.name] for field in dataclasses.fields(Counts)))
+    fields["notices"] = tuple(json.loads(row["notices"]))
+    fields["provenance"] = json.loads(row["provenance"])
+    return StoredCell(**fields)  # type: ignore[arg-type]
+
+
+def _score(row: dict[str, Any]) -> Score:
+    row["range"] = (row.pop("range_low"), row.pop("range_high"))
+    row["primary"] = bool(row.pop("is_primary"))
+    row["estimate"] = bool(row["estimate"])
+    for name in ("details", "items", "notes"):
+        row[name] = json.loads(row.get(name, "{}"))
+    return Score(**row)
+
+
+def _sample(row: Mapping[str, Any]) -> StoredSample:
+    def listed(name: str) -> tuple[Any, ...]:
+        return tuple(json.loads(row[name])) if row[name] else ()
+
+    return StoredSample(
+        instance=read_instance(row["body"]),
+        trial=row["trial"],
+        prompt=row["prompt_text"],
+        output=row["output"] or "",
+        answer=row["answer"],
+        reasoning=row["reasoning"] or "",
+        other_outputs=listed("other_outputs"),
+        picked=listed("picked"),
+        choices=listed("choices"),
+        choice_logprobs=listed("choice_logprobs"),
+        confidence=row["confidence"],
+        score=row["score"],
+        truncated=bool(row["truncated"]),
+        unparsed=bool(row["unparsed"]),
+        error=row["error"],
+    )
