@@ -6,20 +6,26 @@ from typing import Any, Literal
 
 from harness.specs.adaptation import Adaptation, Wording
 
+AnswerForm = Literal["text", "letter", "from_0", "from_1"]
+
 
 @dataclass(frozen=True)
 class Source:
-    """One of `hub`, `url`, `path` or `_target_`."""
+    """One of `hub`, `url`, `path` or `_target_`. `config`, `url` and `path` may hold `{{ subset }}`."""
 
     hub: str | None = None
     config: str | None = None
     revision: str | None = None
     url: str | None = None
-    path: str | None = None  # a relative one is looked for beside the YAML file, then in the working directory
+    path: str | None = (
+        None  # a relative one is looked for beside the YAML file, then in the working directory
+    )
     target: str | None = None
     args: Mapping[str, Any] = field(default_factory=dict)
-    split: str = "test"
-    examples: str | None = None  # the split that in-context examples come from
+    split: str = "test"  # of a file: the sheet or JSON list to prefer
+    # In-context examples: a split (for `path` and `url`, another file), or how many rows to set aside.
+    examples: str | None = None
+    hold_out: int = 0
 
 
 @dataclass(frozen=True)
@@ -38,20 +44,31 @@ class ScenarioSpec:
     citation: str = ""
     license: str = ""
     version: int = 1
-    taxonomy: Taxonomy = Taxonomy()
+    taxonomy: Taxonomy = field(default_factory=Taxonomy)
     caveat: str = ""  # shown wherever the scores are
     subsets: tuple[str, ...] = ()
     average: Literal["items", "subsets"] = "items"
 
     # Jinja templates over one row. Without `prompt`, the columns are recognised by name.
-    prompt: str | None = None
+    prompt: str | None = None  # text, or a list of chat messages
     answer: str | None = None
     choices: str | None = None
+    ending: str | None = None
+    explanation: str | None = None
+    instructions: str | None = None
+    follow_ups: str | None = None
+    contrasts: str | None = None  # a list of {prompt, answer}
     id: str | None = None
+    subset: str | None = None  # where all subsets share one table
     group: str | None = None
     cluster: str | None = None
     extra: Mapping[str, str] = field(default_factory=dict)
-    columns: Mapping[str, str] = field(default_factory=dict)  # corrects a guess: role -> column
+    for_each: str | None = None  # a list: the row gives one instance for each `item` in it
+    keep: str | None = None  # a condition on rows
+    keep_example: str | None = None  # a further one on in-context examples
+
+    answer_is: AnswerForm | None = None  # how an answer names a choice; unset, the whole column decides
+    columns: Mapping[str, str | None] = field(default_factory=dict)  # corrects a guess: role -> column
 
     adaptation: Adaptation = field(default_factory=Adaptation)
     wordings: Mapping[str, Wording] = field(default_factory=dict)

@@ -1,0 +1,95 @@
+"""A file's rows, with the place of each."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from harness.errors import InputError
+
+
+class WrittenNumber(float):
+    """A JSON number that remembers how it was written, so that 1.50 is not shown as 1.5."""
+
+    written: str
+
+    def __new__(cls, written: str) -> Self:
+        number = super().__new__(cls, written)
+        number.written = written
+        return number
+
+    def __str__(self) -> str:
+        return self.written
+
+
+def as_text(value: Any) -> str:
+    """A cell as it was written. An empty cell is the empty string."""
+    if isinstance(value, str):
+        return value
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, bool | list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, list | tuple | dict):
+        return not value
+    return not as_text(value).strip()
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name without case, spaces and punctuation: `Task ID` is `task_id`."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    line: int  # counted from 1, in the table's `unit`
+    cells: Mapping[str, Any]  # text from CSV, TSV and xlsx; JSON values from the other formats
+
+    def get(self, column: str | None) -> Any:
+        return None if column is None else self.cells.get(column)
+
+    def text(self, column: str | None) -> str:
+        return as_text(self.get(column))
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    columns: tuple[str, ...]
+    rows: tuple[Row, ...]
+    unit: str = "line"
+    notices: tuple[str, ...] = ()  # what was assumed or skipped; the caller shows them
+
+    def where(self, row: Row) -> str:
+        return f"{self.path}, {self.unit} {row.line}"
+
+    def matching(self, names: Iterable[str]) -> list[str]:
+        keys = {name_key(name) for name in names}
+        return [column for column in self.columns if name_key(column) in keys]
+
+    def column(self, *names: str) -> str | None:
+        """The column with the first of these names that the file has, in any letter case."""
+        for name in names:
+            found = self.matching([name])
+            if len(found) > 1 and name not in found:
+                raise InputError(f"{self.path} has both '{found[0]}' and '{found[1]}'. Rename one of them.")
+            if found:
+                return name if name in found else found[0]
+        return None
+
+    def require(self, *names: str) -> str:
+        if (found := self.column(*names)) is None:
+            wanted = " or ".join(f"'{name}'" for name in names)
+            raise InputError(f"{self.path} needs a column named {wanted}. It has: {self.listing()}.")
+        return found
+
+    def listing(self) -> str:
+        more = ", ..." if len(self.columns) > 20 else ""
+        return ", ".join(column[:40] for column in self.columns[:20]) + more

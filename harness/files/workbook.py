@@ -1,0 +1,134 @@
+"""xlsx workbooks. A cell is read as the sheet shows it, so a 7 formatted as 007 is "007"."""
+
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from dataclasses import replace
+from decimal import ROUND_HALF_UP, Context, Decimal
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError, import_extra
+from harness.files import grid
+from harness.files.limits import check_bytes, check_shape
+from harness.files.parts import choose_part
+from harness.files.table import Table
+
+_NUMBER_FORMAT = re.compile(
+    r"(?P<before>[$£€¥]?)(?P<whole>[#,]*0+)(?:\.(?P<decimals>0+))?(?P<after>%| ?[$£€¥])?"
+)
+_WIDE_ENOUGH = Context(prec=400, rounding=ROUND_HALF_UP)
+
+
+def read_workbook(path: Path, data: bytes, expect: frozenset[str], part: str | None) -> Table:
+    openpyxl = import_extra("openpyxl", "xlsx")
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            check_bytes(path, sum(member.file_size for member in archive.infolist()))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about styles and extensions, which are not read
+            values, formulas = (
+                openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=results)
+                for results in (True, False)
+            )
+            return _read(path, values, formulas, expect, part)
+    except InputError:
+        raise
+    except Exception as error:  # A damaged archive surfaces as nearly any exception.
+        raise InputError(
+            f"{path} cannot be read as a workbook ({error}). Save it again as .xlsx, with no password."
+        ) from error
+
+
+def _read(path: Path, values: Any, formulas: Any, expect: frozenset[str], part: str | None) -> Table:
+    visible = (sheet for sheet in values.worksheets if sheet.sheet_state == "visible")
+    sheets = {sheet.title: rows for sheet in visible if (rows := _filled_rows(path, sheet))}
+    if not sheets:
+        return Table(path, (), (), "row")
+    records = {title: _as_records(rows) for title, rows in sheets.items()}
+    scores = {
+        title: min(2, grid.recognised(rows[grid.find_header(rows, expect)][1], expect))
+        for title, rows in records.items()
+    }
+    title = choose_part(path, scores, part, "sheets")
+    _check_formulas(path, sheets[title], formulas[title])
+    table = grid.to_table(path, records[title], expect, "row")
+    notices = [f"{path.name}: the rows are those of the sheet '{title}'."] if len(sheets) > 1 else []
+    dates = (cell for cells in sheets[title].values() for cell in cells if cell.is_date and cell.value)
+    if date := next(dates, None):
+        notices.append(
+            f"{path.name}: cell {date.coordinate} holds a date or time, read as '{_shown(date)}'. "
+            "Format cells as Text to keep another spelling."
+        )
+    return replace(table, notices=(*notices, *table.notices))
+
+
+def _filled_rows(path: Path, sheet: Any) -> dict[int, tuple[Any, ...]]:
+    sheet.reset_dimensions()  # The stated size is often wrong, and would cut rows off.
+    rows = {}
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        used = [
+            index for index, cell in enumerate(cells) if cell.value is not None and str(cell.value).strip()
+        ]
+        if used:
+            check_shape(path, number, used[-1] + 1)
+            rows[number] = cells
+    return rows
+
+
+def _as_records(rows: dict[int, tuple[Any, ...]]) -> list[grid.Record]:
+    texts = {number: [_shown(cell) for cell in cells] for number, cells in rows.items()}
+    width = max(index + 1 for cells in texts.values() for index, text in enumerate(cells) if text)
+    return [(number, (cells + [""] * width)[:width]) for number, cells in texts.items()]
+
+
+def _check_formulas(path: Path, rows: dict[int, tuple[Any, ...]], formulas: Any) -> None:
+    """A formula that was never calculated would pass for an empty cell, and a failed one for text."""
+    formulas.reset_dimensions()
+    for number, cells in enumerate(formulas.iter_rows(), 1):
+        for index, cell in enumerate(cells):
+            if cell.data_type != "f":
+                continue
+            result = rows[number][index] if number in rows else None
+            if (
+                result is None
+                or result.data_type == "e"
+                or (result.value is None and result.data_type == "n")
+            ):
+                if result is None and rows.keys() and number > max(rows):
+                    continue  # formulas filled down past the last row
+                raise InputError(
+                    f"{path}, cell {cell.coordinate}: the formula {str(cell.value)[:40]} has no result. "
+                    "Recalculate and save the workbook, or format the cell as Text if it is not a formula."
+                )
+
+
+def _shown(cell: Any) -> str:
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, int | float):
+        return _number(value, cell.number_format or "")
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    if isinstance(value, datetime.time) and "s" not in cell.number_format:
+        return value.isoformat("minutes")
+    # Excel keeps the carriage return of a Windows line end as an escape.
+    return str(value).replace("_x000D_", "\r").replace("\r\n", "\n")
+
+
+def _number(value: float, number_format: str) -> str:
+    plain = str(value) if isinstance(value, int) else f"{value:.15g}"  # Excel shows 15 digits
+    style = _NUMBER_FORMAT.fullmatch(re.sub(r'_.|["\\]', "", number_format.partition(";")[0]))
+    if not style:
+        return plain
+    places = len(style["decimals"] or "")
+    number = Decimal(plain) * (100 if style["after"] == "%" else 1)
+    number = number.quantize(Decimal(1).scaleb(-places), context=_WIDE_ENOUGH)
+    width = style["whole"].count("0") + (places + 1 if places else 0)
+    digits = f"{abs(number):0{width}{',' if ',' in style['whole'] else ''}f}"
+    return f"{'-' if number < 0 else ''}{style['before']}{digits}{style['after'] or ''}"
