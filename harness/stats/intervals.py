@@ -56,10 +56,10 @@ def wilson(rate: float, size: float, z: float = Z) -> tuple[float, float]:
     return (0.0 if rate == 0 else centre - margin), (1.0 if rate == 1 else centre + margin)
 
 
-def mean_interval(values: np.ndarray, design: Design, bounds: Bounds) -> Estimate:
+def mean_interval(values: np.ndarray, design: Design, bounds: Bounds, rates: bool = True) -> Estimate:
     if not np.isfinite(values).all():
         return Estimate(None)
-    binary = is_binary(values, bounds)
+    binary = rates and is_binary(values, bounds)
     if binary:
         bounds = (0.0, 1.0)
     spread = design.spread(values)

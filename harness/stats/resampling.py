@@ -1,6 +1,6 @@
 """The seeded bootstrap over clusters."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,34 +16,35 @@ def resample_count(size: int) -> int:
     return int(np.clip(ITEM_VISITS // size, FEWEST_RESAMPLES, MOST_RESAMPLES))
 
 
-def bootstrap_weights(design: Design) -> Iterator[np.ndarray]:
-    random = np.random.default_rng(SEED)
-    for _ in range(resample_count(design.size)):
-        drawn = np.bincount(random.integers(design.units, size=design.units), minlength=design.units)
-        yield drawn.astype(float)[design.cluster]
-
-
-def bootstrap(statistic: Callable[[np.ndarray], float], design: Design) -> np.ndarray:
+def bootstrap(
+    statistic: Callable[[np.ndarray], float], design: Design, most: int = MOST_RESAMPLES
+) -> np.ndarray:
     """The statistic on each resample where it is defined; nothing if it is undefined on most."""
-    values = np.array([statistic(weights) for weights in bootstrap_weights(design)])
+    random = np.random.default_rng(SEED)
+    values = np.empty(min(most, resample_count(design.size)))
+    for place in range(len(values)):
+        drawn = np.bincount(random.integers(design.units, size=design.units), minlength=design.units)
+        values[place] = statistic(drawn.astype(float)[design.cluster])
     defined = values[~np.isnan(values)]
     return defined if 2 * len(defined) >= len(values) else defined[:0]
+
+
+def widening(design: Design) -> float:
+    """How many bootstrap standard errors make a 95% margin: more than 1.96 when clusters are few."""
+    units = max(design.effective_units, 2.0)
+    return t_quantile(0.975, units - 1) * (units / (units - 1)) ** 0.5
 
 
 def margins(resamples: np.ndarray, design: Design) -> tuple[float, float]:
     """How far a 95% interval reaches below and above the value.
 
-    Percentiles are taken from the resamples' median, since resampling shifts scores such as calibration
-    error upwards, and are widened as a t interval would be for this many clusters.
+    Percentiles are measured from the resamples' median, not from the value, since resampling shifts scores
+    such as calibration error upwards.
     """
-    units = max(design.effective_units, 2.0)
-    reach = t_quantile(0.975, units - 1) * np.sqrt(units / (units - 1))
+    reach = widening(design)
+    margin = float(reach * resamples.std(ddof=1))
     if resample_count(design.size) < MOST_RESAMPLES:
-        margin = float(reach * resamples.std(ddof=1))
         return margin, margin
-    tail = 0.025
-    low, middle, high = np.quantile(resamples, [tail, 0.5, 1 - tail])
-    widen = reach / Z
+    low, middle, high = np.quantile(resamples, [0.025, 0.5, 0.975]) * reach / Z
     # A statistic with few possible values can have its median at an end.
-    least = 0.5 * reach * resamples.std(ddof=1)
-    return float(max(widen * (middle - low), least)), float(max(widen * (high - middle), least))
+    return float(max(middle - low, margin / 2)), float(max(high - middle, margin / 2))

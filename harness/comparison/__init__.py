@@ -1,0 +1,21 @@
+"""Comparing two releases on the items that both answered."""
+
+from harness.comparison.results import (
+    VERDICT_WORDS,
+    ChangedItem,
+    Comparison,
+    MetricChange,
+    ScenarioChange,
+    Slice,
+    Untested,
+)
+
+__all__ = [
+    "VERDICT_WORDS",
+    "ChangedItem",
+    "Comparison",
+    "MetricChange",
+    "ScenarioChange",
+    "Slice",
+    "Untested",
+]
