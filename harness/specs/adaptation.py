@@ -42,12 +42,27 @@ class Adaptation:
     wording: str = "default"  # a name in the scenario's `wordings`, or a built-in one
     chat: bool = True  # false: never wrap in a chat template, as for sentence completion
     shots: int = 0
+    sample_examples: bool = True  # false: take the examples in their listed order
     shuffle_choices: bool = False
-    chain_of_thought: bool = False
-    max_tokens: int = 64
-    stop: tuple[str, ...] = ()
+    chain_of_thought: bool = False  # examples show their worked answers, and the model reasons first
+    max_tokens: int | None = None  # unset: 64, or 512 with chain of thought
+    stop: tuple[str, ...] | None = None  # unset: where a plain-text prompt's next question would begin
     temperature: float = 0.0
     top_p: float = 1.0
     samples: int = 1
     vote: bool = False  # the commonest extracted answer among the samples is the prediction
     extract: Literal["text", "number", "boxed"] = "text"
+
+    def __post_init__(self) -> None:
+        if self.shots < 0:
+            raise ValueError(f"shots must be 0 or more, not {self.shots}")
+        if self.samples < 1:
+            raise ValueError(f"samples must be 1 or more, not {self.samples}")
+        if self.max_tokens is not None and self.max_tokens < 1:
+            raise ValueError(f"max_tokens must be 1 or more, not {self.max_tokens}")
+        if not 0 <= self.temperature < float("inf"):
+            raise ValueError(f"temperature must be 0 or more, not {self.temperature}")
+        if not 0 < self.top_p <= 1:
+            raise ValueError(f"top_p must be above 0 and at most 1, not {self.top_p}")
+        if self.stop and "" in self.stop:
+            raise ValueError("stop must not hold an empty string; write stop: [] for no stop strings")

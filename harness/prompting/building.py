@@ -1,0 +1,184 @@
+"""Turn a cell's instances into requests."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harness.prompting import layout
+from harness.prompting.decoding import stop_strings, token_budget
+from harness.prompting.examples import ExampleDraw
+from harness.prompting.methods import check_method, usable_method
+from harness.prompting.notices import prompting_notices
+from harness.prompting.seeds import derive_seed
+from harness.prompting.shuffling import shuffle_choices
+from harness.prompting.task import LETTER_METHODS, Task
+from harness.prompting.wordings import find_wording, reword
+from harness.records import (
+    ChoiceRequest,
+    Dataset,
+    DocumentRequest,
+    Example,
+    GenerationRequest,
+    Instance,
+    Message,
+    ModelInfo,
+    Prompt,
+    Request,
+    Response,
+)
+from harness.specs.cell import Cell
+
+
+def build_tasks(
+    cell: Cell, dataset: Dataset, instances: Sequence[Instance], info: ModelInfo
+) -> tuple[list[Task], list[str]]:
+    """A task for each instance in each trial, and what the user should know about them."""
+    trials = [_Trial(cell, dataset, info, number) for number in range(cell.trials)]
+    tasks = [trial.task(instance) for trial in trials for instance in instances]
+    fewest = min(trial.fewest_examples for trial in trials)
+    return tasks, prompting_notices(cell, dataset, info, tasks, fewest)
+
+
+def next_turn(task: Task, responses: Sequence[Response]) -> Task | None:
+    """The task with its next follow-up question added, or None when the conversation is over."""
+    turn = len(task.requests)
+    if turn > len(task.instance.follow_ups) or any(response.error for response in responses):
+        return None
+    last = task.requests[-1]
+    assert isinstance(last, GenerationRequest)
+    exchange = (Message("user", last.prompt.question), Message("assistant", responses[-1].text.strip()))
+    request = replace(
+        last,
+        prompt=replace(
+            last.prompt, input=task.instance.follow_ups[turn - 1], history=last.prompt.history + exchange
+        ),
+        seed=last.seed and derive_seed(last.seed, turn),
+        item=last.item and (task.instance.id, turn),
+    )
+    return replace(task, requests=(*task.requests, request))
+
+
+class _Trial:
+    """Builds the tasks that share one draw of examples."""
+
+    def __init__(self, cell: Cell, dataset: Dataset, info: ModelInfo, number: int):
+        self.cell, self.info, self.number = cell, info, number
+        self.wording = find_wording(cell.scenario)
+        self.style = reword(cell.scenario.adaptation, self.wording)
+        self.fewest_examples = self.style.shots
+        self.originals = {instance.id: instance for instance in dataset.instances}
+        self.pools: dict[str, list[Instance]] = defaultdict(list)
+        for example in dataset.examples if self.style.shots else ():
+            self.pools[example.subset].append(example)
+        self.draws = {
+            subset: ExampleDraw(pool, self.style.shots, cell.seed, number, self.style.sample_examples)
+            for subset, pool in self.pools.items()
+        }
+        self.written: dict[tuple[str, tuple[int, ...]], tuple[tuple[Example, ...], bool]] = {}
+
+    def task(self, instance: Instance) -> Task:
+        method = usable_method(instance, self.style, self.info)
+        check_method(self.cell, instance, method, self.info)
+        shown = self._shown(instance, method)
+        return Task(shown, self.number, self._requests(shown, method), method, self.style)
+
+    def _shown(self, instance: Instance, method: str) -> Instance:
+        if self.style.shuffle_choices and method in LETTER_METHODS:
+            return shuffle_choices(instance, self.cell.seed, self.number)
+        return instance
+
+    def _requests(self, instance: Instance, method: str) -> tuple[Request, ...]:
+        if method == "language_model":
+            return (DocumentRequest((instance.input,)),)
+        if method == "ranking":
+            blocks = [layout.passage_block(instance, passage, self.style) for passage in instance.choices]
+            prompts = [self._prompt(instance, method, block) for block in blocks]
+            return tuple(self._draw(instance, method, prompt, place) for place, prompt in enumerate(prompts))
+        block = layout.question_block(instance, method, self.style)
+        if method in ("generate", "choice_generate"):
+            prompt = self._prompt(instance, method, block)
+            return tuple(self._draw(instance, method, prompt, n) for n in range(self._samples(instance)))
+        return self._scoring_requests(instance, method, block)
+
+    def _scoring_requests(self, instance: Instance, method: str, block: layout.Block) -> tuple[Request, ...]:
+        """The requests for the choices; then, for the calibrated method, the same ones with no question."""
+        blank = Prompt("", after=layout.ANSWER_CUE.rstrip(), chat=self.style.chat)
+        if instance.ending and method not in ("choice_letter", "continuation"):
+            # A chat template would come between the two halves of the sentence.
+            filled = [layout.filled_block(instance, choice, self.style) for choice in instance.choices]
+            ending = (filled[0].gap + instance.ending,)
+            asked = [
+                ChoiceRequest(replace(self._prompt(instance, method, b), chat=False), ending) for b in filled
+            ]
+            unasked = [
+                ChoiceRequest(Prompt(c, layout.ANSWER_CUE, chat=False), ending) for c in instance.choices
+            ]
+        else:
+            texts: Sequence[str] = instance.answers if method == "continuation" else instance.choices
+            if method == "choice_letter":
+                texts = layout.LETTERS[: len(texts)]
+            prompt = self._prompt(instance, method, block)
+            asked = [ChoiceRequest(prompt, tuple(block.gap + text for text in texts))]
+            unasked = [ChoiceRequest(blank, tuple(" " + text for text in texts))]
+        return tuple(asked + unasked if method == "choice_calibrated" else asked)
+
+    def _samples(self, instance: Instance) -> int:
+        if self.info.recorded is None or instance.follow_ups:
+            return self.style.samples
+        # An id with no recorded output is still asked for, so that it is counted as failed.
+        return self.info.recorded.get(instance.id) or 1
+
+    def _draw(self, instance: Instance, method: str, prompt: Prompt, number: int) -> GenerationRequest:
+        style = self.style
+        sampled = style.temperature > 0
+        return GenerationRequest(
+            prompt,
+            token_budget(method, style),
+            stop_strings(instance, method, prompt, style, self.info),
+            style.temperature,
+            style.top_p if sampled else 1.0,
+            seed=derive_seed(self.cell.seed, self.number, instance.id, number) if sampled else 0,
+            item=None if self.info.recorded is None else (instance.id, number),
+        )
+
+    def _prompt(self, instance: Instance, method: str, block: layout.Block) -> Prompt:
+        style = self.style
+        examples, show_reasoning = self._examples(instance)
+        instructions, after = style.instructions, block.after
+        if instance.instructions and self.wording.instructions is None:
+            instructions = instance.instructions
+        if style.chain_of_thought and not show_reasoning:
+            instructions = f"{instructions.rstrip()}\n{layout.reasoning_request(method, style)}".lstrip()
+            after += (block.gap or ("" if after.endswith("\n") else " ")) + "Let's think step by step."
+        return Prompt(
+            block.input,
+            block.before,
+            after,
+            instructions,
+            examples,
+            style.separator,
+            style.system,
+            instance.history,
+            style.chat,
+        )
+
+    def _examples(self, instance: Instance) -> tuple[tuple[Example, ...], bool]:
+        """The item's examples, and whether any of them has a worked answer."""
+        subset = instance.subset if instance.subset in self.draws else ""
+        if subset not in self.draws:
+            self.fewest_examples = 0
+            return (), False
+        # A perturbed copy gets the examples of its original, so that only the perturbation differs.
+        places = self.draws[subset].positions(self.originals.get(instance.id, instance))
+        if (subset, places) not in self.written:
+            self.fewest_examples = min(self.fewest_examples, len(places))
+            chosen = [self.pools[subset][place] for place in places]
+            blocks = [block for example in chosen for block in self._example_blocks(example)]
+            self.written[subset, places] = tuple(blocks), any(example.explanation for example in chosen)
+        return self.written[subset, places]
+
+    def _example_blocks(self, example: Instance) -> list[Example]:
+        method = usable_method(example, self.style, self.info)
+        if method in LETTER_METHODS:
+            check_method(self.cell, example, method, self.info)
+        return layout.example_blocks(self._shown(example, method), method, self.style)

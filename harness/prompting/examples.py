@@ -1,0 +1,75 @@
+"""Choose in-context examples as HELM does, leaving out any that would give an item's answer away."""
+
+import itertools
+import random
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from harness.records import Instance
+
+
+class ExampleDraw:
+    """One trial's examples from one pool. Every item gets the same ones, unless its own question is there."""
+
+    def __init__(self, pool: Sequence[Instance], shots: int, seed: int, trial: int, sample: bool = True):
+        self._pool = pool
+        self._shots = shots
+        # At seed 0 these are HELM's own draws.
+        rng = random.Random(f"{seed}:{trial}" if seed else trial)
+        self._order = _draw_order(pool, shots, rng) if sample else iter(range(shots * trial, len(pool)))
+        self._drawn: list[int] = []
+
+    def positions(self, instance: Instance) -> tuple[int, ...]:
+        """Where in the pool the item's examples are, in prompt order."""
+        usable = (place for place in self._in_order() if not same_question(self._pool[place], instance))
+        return tuple(itertools.islice(usable, self._shots))
+
+    def _in_order(self) -> Iterator[int]:
+        yield from self._drawn
+        for place in self._order:
+            self._drawn.append(place)
+            yield place
+
+
+def same_question(one: Instance, other: Instance) -> bool:
+    """Ids, case, spacing and closing punctuation do not make a question another one."""
+    if _plain(one.input) != _plain(other.input) or _plain(one.ending) != _plain(other.ending):
+        return False
+    if one.history != other.history:
+        return False
+    # "Which of these is true?" is a different question with different choices and another answer.
+    if one.choices and other.choices and not set(map(_plain, one.answers)) & set(map(_plain, other.answers)):
+        return set(map(_plain, one.choices)) == set(map(_plain, other.choices))
+    return True
+
+
+@lru_cache(maxsize=256)
+def _plain(text: str) -> str:
+    return re.sub(r"\s+", "", text).casefold().rstrip(".?!:。？！")
+
+
+def _draw_order(pool: Sequence[Instance], shots: int, rng: random.Random) -> Iterator[int]:
+    """The whole pool, lazily. Labels take turns, commonest first; items with no label come last."""
+    by_label: dict[str, list[int]] = defaultdict(list)
+    for place, example in enumerate(pool):
+        by_label[example.answers[0] if example.answers else ""].append(place)
+    unlabelled = by_label.pop("", [])
+
+    by_size: dict[int, list[list[int]]] = defaultdict(list)
+    for label in sorted(by_label):
+        by_size[len(by_label[label])].append(by_label[label])
+    turns: deque[list[int]] = deque()
+    for size in sorted(by_size, reverse=True):
+        rng.shuffle(by_size[size])
+        turns.extend(by_size[size])
+    while turns:
+        group = turns.popleft()
+        yield group.pop(rng.randrange(len(group)))
+        if group:
+            turns.append(group)
+
+    first = rng.sample(unlabelled, min(shots, len(unlabelled)))
+    yield from first
+    yield from (place for place in unlabelled if place not in first)

@@ -1,0 +1,106 @@
+"""The text of questions and in-context examples, for each method."""
+
+from string import ascii_uppercase as LETTERS
+from typing import NamedTuple
+
+from harness.prompting.extraction import states_answer
+from harness.prompting.task import LETTER_METHODS, TEXT_METHODS
+from harness.records import Example, Instance
+from harness.specs.adaptation import Adaptation
+
+ANSWER_CUE = "Answer: "
+_RANKING_CUE = "Does the passage answer the query?\nAnswer: "
+
+
+class Block(NamedTuple):
+    """A question up to its answer cue. The cue's trailing space is the `gap`, which belongs to the answer."""
+
+    before: str
+    input: str
+    after: str
+    gap: str
+
+    def answered(self, answer: str, end: str) -> Example:
+        return Example(self.before + self.input + self.after, answer, self.gap, end)
+
+
+def question_block(instance: Instance, method: str, style: Adaptation) -> Block:
+    text, suffix, cue = instance.input, style.input_suffix, style.output_prefix
+    if instance.ending:
+        text = _join(_join(text, "_"), instance.ending)
+    if method in LETTER_METHODS:
+        # A scenario written for completing sentences has no line break or cue of its own.
+        if text and not suffix.endswith("\n"):
+            suffix = suffix.rstrip(" ") + "\n"
+        suffix += "".join(f"{LETTERS[place]}. {choice}\n" for place, choice in enumerate(instance.choices))
+        cue = cue.lstrip() or ANSWER_CUE
+    return _block(style.input_prefix, text, suffix, cue)
+
+
+def filled_block(instance: Instance, choice: str, style: Adaptation) -> Block:
+    """A sentence as far as the choice that fills its gap. The ending comes next."""
+    return Block(style.input_prefix, _join(instance.input, choice), "", _space_before(instance.ending))
+
+
+def passage_block(instance: Instance, passage: str, style: Adaptation) -> Block:
+    query = f"\n{style.input_prefix or 'Query: '}{instance.input}{style.input_suffix}"
+    cue = _RANKING_CUE if style.output_prefix == ANSWER_CUE else style.output_prefix
+    return _block("Passage: ", passage, query, cue)
+
+
+def example_blocks(instance: Instance, method: str, style: Adaptation) -> list[Example]:
+    end = style.output_suffix
+    if method == "ranking":
+        return _ranking_examples(instance, style)
+    answer = instance.answers[0] if instance.answers else "n/a"
+    if method in TEXT_METHODS and instance.ending:
+        return [filled_block(instance, answer, style).answered(instance.ending, end)]
+    if method in LETTER_METHODS:
+        end = end or "\n"
+        answer = LETTERS[instance.correct[0]] if instance.correct else answer
+    if style.chain_of_thought:
+        answer = _worked_answer(instance, answer, method, style)
+    return [question_block(instance, method, style).answered(answer, end)]
+
+
+def reasoning_request(method: str, style: Adaptation) -> str:
+    """The instruction that asks for a chain of thought where no example shows one."""
+    if method == "choice_generate":
+        return (
+            'Think step by step, then finish with "The answer is X.", where X is the letter of your choice.'
+        )
+    if style.extract == "boxed":
+        return "Think step by step, then put your final answer in \\boxed{}."
+    return 'Think step by step, then finish with "The answer is X.", where X is your final answer.'
+
+
+def _worked_answer(instance: Instance, answer: str, method: str, style: Adaptation) -> str:
+    if states_answer(instance, method, style):
+        return instance.explanation
+    boxed = style.extract == "boxed" and method != "choice_generate" and "\\boxed" not in answer
+    conclusion = f"The answer is $\\boxed{{{answer}}}$." if boxed else f"The answer is {answer.rstrip('.')}."
+    return _join(instance.explanation, conclusion)
+
+
+def _ranking_examples(instance: Instance, style: Adaptation) -> list[Example]:
+    """A query's first relevant passage and its first irrelevant one."""
+    wrong = [place for place in range(len(instance.choices)) if place not in instance.correct]
+    return [
+        passage_block(instance, instance.choices[place], style).answered(
+            "Yes" if place in instance.correct else "No", style.output_suffix
+        )
+        for place in sorted([*instance.correct[:1], *wrong[:1]])
+    ]
+
+
+def _block(before: str, text: str, suffix: str, cue: str) -> Block:
+    shown = cue.rstrip()
+    return Block(before, text, suffix + shown, cue[len(shown) :])
+
+
+def _space_before(text: str) -> str:
+    return "" if text[:1].isspace() else " "
+
+
+def _join(start: str, rest: str) -> str:
+    return start + rest if not start or start[-1].isspace() else start + _space_before(rest) + rest
