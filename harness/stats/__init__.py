@@ -5,21 +5,34 @@ from harness.stats.multiplicity import fisher, holm
 from harness.stats.paired import Difference, paired_difference
 from harness.stats.power import detectable_difference, items_needed
 from harness.stats.randomisation import mcnemar
-from harness.stats.ranking import apart, mean_of_estimates, mean_win_rates, shared_ranks
+from harness.stats.ranking import (
+    clearly_above,
+    combined_z,
+    interval_z,
+    mean_of_estimates,
+    mean_win_rates,
+    paired_z,
+    shared_ranks,
+    win_rate_estimates,
+)
 
 __all__ = [
     "Difference",
     "Estimate",
-    "apart",
+    "clearly_above",
+    "combined_z",
     "detectable_difference",
     "estimate",
     "fisher",
     "holm",
+    "interval_z",
     "items_needed",
     "mcnemar",
     "mean_of_estimates",
     "mean_win_rates",
     "paired_difference",
+    "paired_z",
     "shared_ranks",
     "wilson",
+    "win_rate_estimates",
 ]

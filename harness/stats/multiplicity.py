@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
+def holm(p_values: Sequence[float] | np.ndarray) -> list[float]:
     """Holm's adjusted p-values: rejecting those under 5% makes any false rejection a 5% risk at most."""
     raw = np.asarray(p_values, dtype=float)
     order = np.argsort(raw, kind="stable")
