@@ -18,10 +18,12 @@ class MetricSpec:
     description: str = ""
     direction: Direction = "higher"
     range: tuple[float | None, float | None] = (None, None)
-    # "item": target(prediction, **args) gives one item's value. "cell": target(evidence, **args) sees them all.
+    # "item": target(prediction, **args) gives one item's value. "cell": target(evidence, **args) sees all.
     level: Literal["item", "cell"] = "item"
-    # "family": runs whenever its family is asked for. "named": only when a scenario or `metric=` names it.
-    runs_with: Literal["family", "named"] = "family"
-    primary: bool = False  # stands for its family in summaries; accuracy has the scenario's headline instead
+    # "family": runs whenever its family does. "request": the same, but only when `metric=` names the family
+    # or `holistic`, as it takes time. "named": only when a scenario or `metric=` names the metric itself.
+    runs_with: Literal["family", "request", "named"] = "family"
+    primary: bool = False  # stands for its family in summaries, unless the headline is of that family
+    at_k: bool = False  # with k samples of an item, also give "name@k", the best of them
     estimate: bool = False
     args: Mapping[str, Any] = field(default_factory=dict)

@@ -1,0 +1,8 @@
+_target_: harness.metrics.accuracy.answer_match
+family: accuracy
+title: Answer match
+description: The right choice, number or text, however it is written.
+direction: higher
+range: [0, 1]
+runs_with: named
+at_k: true

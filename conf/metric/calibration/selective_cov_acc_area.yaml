@@ -1,0 +1,8 @@
+_target_: harness.metrics.calibration.pooled
+family: calibration
+title: Coverage-accuracy area
+description: Mean accuracy as the model answers ever more items, surest first.
+direction: higher
+range: [0, 1]
+level: cell
+args: {formula: coverage_accuracy_area}

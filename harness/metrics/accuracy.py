@@ -1,0 +1,156 @@
+"""Right or wrong: our own forgiving `answer_match`, and HELM's comparisons of text under HELM's names."""
+
+import re
+import string
+from collections.abc import Callable
+
+from harness.answers import LETTERS, matches, read_choice
+from harness.metrics.measurement import NotMeasured
+from harness.records import Prediction
+
+NO_ANSWERS = "the items have no right answers to compare with"
+
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_ARTICLE = re.compile(r"\b(?:a|an|the)\b")
+# HELM's pattern: a lone comma is a number, and any one character joins two runs of digits.
+_HELM_NUMBER = re.compile(r"-?[\d,]+(?:.\d+)?")
+
+
+def answer_match(prediction: Prediction) -> float:
+    instance = prediction.instance
+    _require_answers(prediction)
+    if prediction.method == "continuation":
+        return float(any(one.greedy for response in prediction.responses for one in response.continuations))
+    if instance.choices and instance.correct:
+        if prediction.picked:
+            return _share_right(prediction)
+        return float(
+            not prediction.unparsed and read_choice(prediction.text, instance.choices) in instance.correct
+        )
+    if prediction.unparsed:
+        return 0.0
+    if prediction.answer is not None and matches(prediction.answer, instance.answers):
+        return 1.0
+    # Among several samples the extracted answer may be a vote, which the likeliest text must not overrule.
+    outvoted = prediction.answer is not None and len(prediction.samples) > 1
+    return float(not outvoted and matches(prediction.text, instance.answers))
+
+
+def exact_match(prediction: Prediction) -> float:
+    return best_over_answers(prediction, lambda gold, text: gold.strip() == text)
+
+
+def quasi_exact_match(prediction: Prediction) -> float:
+    return best_over_answers(prediction, lambda gold, text: helm_normalise(gold) == helm_normalise(text))
+
+
+def prefix_exact_match(prediction: Prediction) -> float:
+    return best_over_answers(prediction, lambda gold, text: text.startswith(gold.strip()))
+
+
+def quasi_prefix_exact_match(prediction: Prediction) -> float:
+    return best_over_answers(
+        prediction, lambda gold, text: helm_normalise(text).startswith(helm_normalise(gold))
+    )
+
+
+def exact_match_indicator(prediction: Prediction) -> float:
+    return best_over_answers(prediction, lambda gold, text: _last_word(gold) == _last_word(text))
+
+
+def final_number_exact_match(prediction: Prediction) -> float:
+    return best_over_answers(prediction, lambda gold, text: _last_number(gold) == _last_number(text) != "")
+
+
+def f1_score(prediction: Prediction) -> float:
+    return best_over_answers(
+        prediction,
+        lambda gold, text: _dice(set(helm_normalise(gold).split()), set(helm_normalise(text).split())),
+    )
+
+
+def f1_set_match(prediction: Prediction) -> float:
+    return _set_match(prediction, _dice)
+
+
+def iou_set_match(prediction: Prediction) -> float:
+    return _set_match(prediction, lambda gold, said: len(gold & said) / len(gold | said))
+
+
+def exact_set_match(prediction: Prediction) -> float:
+    return _set_match(prediction, lambda gold, said: gold == said)
+
+
+def absolute_value_difference(prediction: Prediction) -> float:
+    """From the nearest right answer. HELM takes the farthest, as if higher were better."""
+    _require_answers(prediction)
+    return float(min(abs(_integer(gold) - _integer(prediction.text)) for gold in prediction.instance.answers))
+
+
+def best_over_answers(prediction: Prediction, compare: Callable[[str, str], float]) -> float:
+    """The best of `compare(right answer, prediction)`. An empty prediction scores 0; ties share credit."""
+    _require_answers(prediction)
+    if prediction.method == "continuation":
+        return answer_match(prediction)
+    if prediction.picked and prediction.method not in ("generate", "choice_generate"):
+        return _share_right(prediction)
+    text = helm_text(prediction)
+    return float(max(compare(gold, text) for gold in prediction.instance.answers)) if text else 0.0
+
+
+def helm_text(prediction: Prediction) -> str:
+    """The prediction as HELM reads it: a generated choice counts only if it is a bare letter."""
+    if prediction.method != "choice_generate":
+        return prediction.text.strip() if len(prediction.picked) < 2 else ""
+    generated = prediction.samples[0].text if prediction.samples else prediction.text
+    return dict(zip(LETTERS, prediction.instance.choices, strict=False)).get(generated.strip(), "").strip()
+
+
+def helm_normalise(text: str, keep_articles: bool = False) -> str:
+    text = text.lower().translate(_NO_PUNCTUATION)
+    return " ".join((text if keep_articles else _ARTICLE.sub(" ", text)).split())
+
+
+def _require_answers(prediction: Prediction) -> None:
+    if prediction.method in ("language_model", "ranking"):
+        raise NotMeasured(f"the method '{prediction.method}' gives no single answer to mark right or wrong")
+    if not prediction.instance.answers:
+        raise NotMeasured(NO_ANSWERS)
+
+
+def _share_right(prediction: Prediction) -> float:
+    return sum(place in prediction.instance.correct for place in prediction.picked) / len(prediction.picked)
+
+
+def _last_word(text: str) -> str:
+    return text.rpartition(" ")[2].strip()
+
+
+def _last_number(text: str) -> str:
+    return "".join(_HELM_NUMBER.findall(text)[-1:]).replace(",", "").strip()
+
+
+def _dice(gold: set[str], said: set[str]) -> float:
+    return 2 * len(gold & said) / (len(gold) + len(said)) if gold and said else 0.0
+
+
+def _set_match(prediction: Prediction, compare: Callable[[set[str], set[str]], float]) -> float:
+    _require_answers(prediction)
+    said = _attributes(prediction.text.strip().partition("\n")[0])
+    golds = [_attributes(gold) for gold in prediction.instance.answers]
+    return float(max(compare(gold, said) if gold else not said for gold in golds))
+
+
+def _attributes(sentence: str) -> set[str]:
+    if sentence == "Nothing.":
+        return set()
+    return set(sentence.replace(".", "").rpartition(" is ")[2].split(" and "))
+
+
+def _integer(text: str) -> int:
+    try:
+        value = int(text.replace(",", ""))
+    except ValueError:
+        return 0
+    # A model that writes 400 digits must not overflow the mean or its variance.
+    return max(-(10**100), min(value, 10**100))

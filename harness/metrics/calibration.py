@@ -1,0 +1,113 @@
+"""Whether a model's confidence says how often it is right."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from harness import stats
+from harness.metrics.accuracy import answer_match, exact_match
+from harness.metrics.measurement import Measurement, NotMeasured, by_item
+from harness.metrics.short_answers import why_not_short
+from harness.records import Evidence, Prediction
+from harness.stats import aggregates
+from harness.stats.aggregates import calibration as formulas
+
+Answers = Mapping[str, list[list[float]]]  # by item: [confidence, 0 or 1] for each trial
+
+_RELIABLE_FROM = 300
+
+
+def ece_10_bin(evidence: Evidence) -> list[Measurement]:
+    """HELM's score and, where its exact match fails answers that are right, the same score without that."""
+    strict, forgiving = _answers(evidence, exact_match), _answers(evidence, answer_match)
+    if strict == forgiving:
+        return [_with_bins(strict)]
+    differing = sum(strict[key] != forgiving[key] for key in strict)
+    caveat = (
+        f"exact match, which this score uses, differs from answer match on {differing} of {len(strict)} items"
+    )
+    return [
+        replace(_with_bins(strict), reason=f"{caveat}; see answer_ece"),
+        replace(
+            _with_bins(forgiving),
+            name="answer_ece",
+            title="ECE by answer match",
+            description="The 10-bin calibration error, with answers marked by answer match.",
+        ),
+    ]
+
+
+def pooled(evidence: Evidence, formula: str) -> Measurement:
+    """The score that a function of `stats.aggregates.calibration` gives."""
+    return Measurement(
+        _answers(evidence, exact_match), aggregate=aggregates.name_of(getattr(formulas, formula))
+    )
+
+
+def platt_parameter(evidence: Evidence, formula: str) -> Measurement:
+    found = pooled(evidence, formula)
+    statistic = aggregates.find(found.aggregate)(list(found.items.values()))
+    if np.isnan(aggregates.evaluate(statistic, np.ones(len(found.items)))):
+        raise NotMeasured(
+            "there is no finite fit: the answers are all alike, or confidence parts them perfectly"
+        )
+    return found
+
+
+def brier_score(evidence: Evidence) -> Measurement:
+    return _mean_of(_answers(evidence, exact_match), lambda confidence, right: (confidence - right) ** 2)
+
+
+def max_prob(evidence: Evidence) -> Measurement:
+    return _mean_of(_answers(evidence, exact_match), lambda confidence, _: confidence)
+
+
+def _mean_of(answers: Answers, value: Callable[..., float]) -> Measurement:
+    return Measurement(
+        {key: sum(value(*one) for one in trials) / len(trials) for key, trials in answers.items()}
+    )
+
+
+def _answers(evidence: Evidence, mark: Callable[[Prediction], float]) -> Answers:
+    if reason := why_not_short(evidence):
+        raise NotMeasured(reason)
+    predictions = [p for p in evidence.originals if p.confidence is not None and p.instance.answers]
+    if not predictions:
+        remedy = "; add a 'logprob' to each recorded output" if evidence.info.recorded is not None else ""
+        raise NotMeasured(f"the model gave no log-probabilities{remedy}")
+    if all(p.confidence == 1 for p in predictions):
+        raise NotMeasured("every log-probability is 0, so they are not the model's real ones")
+    # Part credit for a tie is not a right answer.
+    return by_item(predictions, [[p.confidence, int(mark(p))] for p in predictions])
+
+
+def _with_bins(answers: Answers) -> Measurement:
+    few = (
+        f"ten bins overstate the error below about {_RELIABLE_FROM} items"
+        if len(answers) < _RELIABLE_FROM
+        else ""
+    )
+    return Measurement(
+        answers,
+        aggregate=aggregates.name_of(formulas.ece_10_bin),
+        reason=few,
+        details={"bins": _bins(answers)},
+    )
+
+
+def _bins(answers: Answers) -> list[dict[str, Any]]:
+    """The points of a reliability diagram, over all trials together."""
+    pairs = np.array([pair for trials in answers.values() for pair in trials])
+    pairs = pairs[np.argsort(pairs[:, 0])]
+    trials = len(pairs) / len(answers)
+    bins = []
+    for part in np.split(pairs, formulas.bin_ends(pairs[:, 0], np.ones(len(pairs)))):
+        if len(part):
+            confidence, accuracy = part.mean(axis=0).tolist()
+            low, high = stats.wilson(accuracy, len(part) / trials)
+            edges = {"from": float(part[0, 0]), "to": float(part[-1, 0])}
+            point = {"confidence": confidence, "accuracy": accuracy, "ci_low": low, "ci_high": high}
+            bins.append({**edges, **point, "n": len(part)})
+    return bins

@@ -1,0 +1,74 @@
+"""Refuse what a metric should not have returned, before it can become a number."""
+
+import json
+import math
+from dataclasses import replace
+from typing import Any
+
+from harness.errors import HarnessError
+from harness.metrics.measurement import Measurement
+from harness.specs.metric import MetricSpec
+from harness.stats.aggregates import MEANS
+
+_ROUNDING = 1e-9
+
+
+class MetricFault(Exception):
+    """The message completes a sentence that starts with the metric's function."""
+
+
+def checked_number(value: Any, bounds: tuple[float | None, float | None]) -> float | None:
+    if value is None:
+        return None
+    if type(value) is not float:
+        # Asking for __float__ admits booleans and NumPy's and torch's scalars, and not the text "1".
+        if isinstance(value, str | bytes) or not hasattr(value, "__float__") or getattr(value, "ndim", 0):
+            raise MetricFault(f"returned {_shown(value)}, not a number or None")
+        value = float(value)
+    if not math.isfinite(value):
+        raise MetricFault(f"returned {value}; return None for an item that has no value")
+    low, high = bounds
+    if low is not None and value < low:
+        if value < low - _ROUNDING:
+            raise MetricFault(f"returned {value:g}, below its range, which starts at {low:g}")
+        return float(low)
+    if high is not None and value > high:
+        if value > high + _ROUNDING:
+            raise MetricFault(f"returned {value:g}, above its range, which ends at {high:g}")
+        return float(high)
+    return value
+
+
+def checked_measurements(returned: Any, spec: MetricSpec) -> list[Measurement]:
+    found = list(returned) if isinstance(returned, list | tuple) else [returned]
+    if not all(isinstance(one, Measurement) for one in found):
+        raise MetricFault(f"returned {_shown(returned)}, not a Measurement or a list of them")
+    return [_checked(one, spec) for one in found]
+
+
+def describe_failure(spec: MetricSpec, failure: BaseException) -> str:
+    if isinstance(failure, HarnessError):
+        return str(failure)
+    if isinstance(failure, MetricFault):
+        return f"{spec.target} {failure}"
+    return f"{spec.target} raised {type(failure).__name__}: {str(failure)[:300]}"
+
+
+def _checked(one: Measurement, spec: MetricSpec) -> Measurement:
+    bounds = one.range or spec.range
+    try:
+        json.dumps([one.details, one.notes, one.name, one.reason, one.scorer, one.title], default=dict)
+    except (TypeError, ValueError) as error:
+        raise MetricFault("returned details or notes that are not plain JSON values") from error
+    if one.result is not None:
+        result = one.result._make(checked_number(value, bounds) for value in one.result)
+        one = replace(one, result=result)
+    if one.aggregate not in MEANS:
+        return one
+    numbers = ((key, checked_number(value, bounds)) for key, value in one.items.items())
+    return replace(one, items={key: number for key, number in numbers if number is not None})
+
+
+def _shown(value: Any) -> str:
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."

@@ -1,0 +1,31 @@
+"""F1 over classes, for scenarios whose answers are labels."""
+
+from harness.metrics.accuracy import NO_ANSWERS, helm_normalise, helm_text
+from harness.metrics.measurement import Measurement, NotMeasured, by_item
+from harness.records import Evidence, Prediction
+from harness.stats.aggregates import classification, name_of
+
+
+def macro_f1(evidence: Evidence) -> Measurement:
+    return Measurement(_labels(evidence), aggregate=name_of(classification.macro_f1))
+
+
+def micro_f1(evidence: Evidence) -> Measurement:
+    return Measurement(_labels(evidence), aggregate=name_of(classification.micro_f1))
+
+
+def _labels(evidence: Evidence) -> dict[str, list[list[str]]]:
+    predictions = [p for p in evidence.originals if p.instance.answers]
+    if not predictions:
+        raise NotMeasured(NO_ANSWERS)
+    apart = evidence.cell.scenario.average == "subsets"
+    return by_item(predictions, [[p.instance.subset if apart else "", *_pair(p)] for p in predictions])
+
+
+def _pair(prediction: Prediction) -> tuple[str, str]:
+    # A label made only of punctuation, such as "+", would otherwise equal every other such label.
+    said, *golds = (
+        helm_normalise(text, keep_articles=True) or text.strip()
+        for text in (helm_text(prediction), *prediction.instance.answers)
+    )
+    return said if said in golds else golds[0], said

@@ -1,0 +1,57 @@
+"""How well a model predicts a text, pooled over all scored tokens of all documents."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from harness.metrics.measurement import Measurement, NotMeasured, mean_rows_by_item
+from harness.records import Evidence, Prediction
+from harness.stats.aggregates import Aggregate, name_of, pooled
+
+
+class _Scored(NamedTuple):
+    logprob: float
+    tokens: int
+    text: str
+
+    @property
+    def size(self) -> int:
+        return len(self.text.encode("utf-8", "replace"))
+
+
+def perplexity(evidence: Evidence) -> Measurement:
+    return _pool(evidence, pooled.perplexity, lambda one: (one.logprob, one.tokens))
+
+
+def word_perplexity(evidence: Evidence) -> Measurement:
+    return _pool(evidence, pooled.perplexity, lambda one: (one.logprob, len(one.text.split())))
+
+
+def bits_per_byte(evidence: Evidence) -> Measurement:
+    return _pool(evidence, pooled.ratio, lambda one: (-one.logprob / math.log(2), one.size))
+
+
+def logprob_per_byte(evidence: Evidence) -> Measurement:
+    return _pool(evidence, pooled.ratio, lambda one: (one.logprob, one.size))
+
+
+def _pool(
+    evidence: Evidence, aggregate: Aggregate, row: Callable[[_Scored], tuple[float, float]]
+) -> Measurement:
+    predictions = evidence.originals
+    rows = [row(one) if (one := _scored(p)) and one.tokens else None for p in predictions]
+    if not any(rows):
+        raise NotMeasured("no token was scored")
+    return Measurement(mean_rows_by_item(predictions, rows), aggregate=name_of(aggregate))
+
+
+def _scored(prediction: Prediction) -> _Scored | None:
+    if prediction.method not in ("language_model", "continuation"):
+        raise NotMeasured("it needs the method 'language_model' or 'continuation'")
+    response = prediction.responses[0]
+    if prediction.method == "continuation":
+        likeliest = max(response.continuations, key=lambda one: one.logprob)
+        return _Scored(likeliest.logprob, likeliest.tokens, likeliest.text)
+    if response.logprob is None:
+        return None
+    return _Scored(response.logprob, response.output_tokens or 0, prediction.instance.input)

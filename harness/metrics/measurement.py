@@ -1,0 +1,63 @@
+"""What a metric hands back."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.records import ItemValue, Prediction
+from harness.specs.metric import Direction
+from harness.stats import Estimate
+
+
+class NotMeasured(Exception):
+    """Raised by a metric that does not apply to a cell. The message is the reason that users see."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One score of a cell-level metric. A field left as None is taken from the metric's YAML file.
+
+    With neither `items` nor `result` it reads "not measured", and `reason` must say why.
+    """
+
+    items: Mapping[str, ItemValue] = field(default_factory=dict)  # by instance id, over all trials
+    name: str | None = None
+    # "mean" (which follows the scenario's weighting of subsets), or `name_of` a function in stats.aggregates.
+    aggregate: str = "mean"
+    result: Estimate | None = None  # a value and interval that the metric has worked out itself
+    n: int | None = None  # unset: the number of items
+    missing: Iterable[str] = ()  # ids that the metric failed to score; failed predictions are added to them
+    reason: str = ""  # why there is no value; beside a value, a caveat
+    scorer: str = ""
+    title: str | None = None
+    description: str | None = None
+    direction: Direction | None = None
+    range: tuple[float | None, float | None] | None = None
+    primary: bool | None = None  # unset: the metric's own setting for its first score, and false for the rest
+    estimate: bool | None = None
+    notes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+def by_item(predictions: Iterable[Prediction], values: Iterable[Any]) -> dict[str, list[Any]]:
+    """Each instance's values, one for each trial. A None is left out."""
+    grouped: dict[str, list[Any]] = {}
+    for prediction, value in zip(predictions, values, strict=True):
+        if value is not None:
+            grouped.setdefault(prediction.instance.id, []).append(value)
+    return grouped
+
+
+def mean_by_item(predictions: Iterable[Prediction], values: Iterable[float | None]) -> dict[str, float]:
+    """Each instance's value, averaged over its trials."""
+    return {key: sum(trials) / len(trials) for key, trials in by_item(predictions, values).items()}
+
+
+def mean_rows_by_item(
+    predictions: Iterable[Prediction], rows: Iterable[Sequence[float] | None]
+) -> dict[str, list[float]]:
+    """Each instance's row of counts, averaged over its trials."""
+    return {
+        key: [sum(column) / len(trials) for column in zip(*trials, strict=True)]
+        for key, trials in by_item(predictions, rows).items()
+    }

@@ -1,0 +1,185 @@
+"""Run a cell's metrics. A metric is a function that a `MetricSpec` names, at one of two levels.
+
+An item-level metric, `f(prediction, **args)`, gives a number, or None where it has nothing to say.
+
+A cell-level metric, `f(evidence, **args)`, gives a `Measurement` or a list of them. It usually reads
+`evidence.originals` and fills `items` with `mean_by_item`. To build on another metric it calls
+`headline_values`, `prediction_values` or `measure`.
+
+Either may raise `NotMeasured(reason)`. Intervals, clusters, the weighting of subsets and the counts are added
+afterwards, and whatever else a metric raises or returns spoils only its own scores.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from numbers import Real
+
+from harness.metrics.checking import MetricFault, checked_measurements, checked_number, describe_failure
+from harness.metrics.measurement import Measurement, NotMeasured, by_item, mean_by_item
+from harness.metrics.summary import Roster, point_value, summarise
+from harness.records import ORIGINAL, Evidence, Prediction, Score
+from harness.specs.metric import MetricSpec
+from harness.stats.aggregates import MEANS
+from harness.targets import locate
+
+__all__ = [
+    "Measurement",
+    "NotMeasured",
+    "by_item",
+    "headline_values",
+    "mean_by_item",
+    "measure",
+    "prediction_values",
+    "sample_scores",
+    "score_cell",
+]
+
+# A user's function may even call exit().
+_FAILURES = (Exception, SystemExit)
+
+
+def score_cell(evidence: Evidence) -> list[Score]:
+    """Every score of `evidence.cell.metrics`, the headline first. A family has one primary score at most."""
+    roster = Roster(evidence)
+    scores: dict[tuple[str, str], Score] = {}
+    represented: set[str] = set()
+    for place, spec in enumerate(evidence.cell.metrics):
+        for score in _scores(evidence, replace(spec, primary=True) if place == 0 else spec, roster):
+            if (score.metric, score.scorer) in scores:
+                continue
+            is_headline = not scores
+            primary = is_headline or (score.primary and score.family not in represented)
+            scores[score.metric, score.scorer] = replace(score, primary=primary)
+            if primary:
+                represented.add(score.family)
+    return list(scores.values())
+
+
+def measure(evidence: Evidence, spec: MetricSpec) -> list[Measurement]:
+    """One metric's measurements of the unperturbed predictions, its main one first. Faults are raised."""
+    if spec.level == "item":
+        return _measure_items(evidence.originals, spec)
+    found = checked_measurements(locate(spec.target)(evidence, **spec.args), spec)
+    return sorted(found, key=lambda one: (one.primary is not True, one.name not in (None, spec.name)))
+
+
+def prediction_values(
+    evidence: Evidence, spec: MetricSpec, predictions: Sequence[Prediction]
+) -> list[float | None]:
+    """A metric's value for each prediction, perturbed or not; None where it failed or has none.
+
+    A cell-level metric is run on each variant and trial as if that were the whole cell.
+    """
+    if spec.level == "item":
+        return _apply(spec, predictions)[0]
+    batches: dict[tuple[str, int], list[Prediction]] = {}
+    for p in predictions:
+        if p.error is None:
+            as_original = replace(p, instance=replace(p.instance, variant=ORIGINAL))
+            batches.setdefault((p.instance.variant, p.trial), []).append(as_original)
+    values = {
+        key: _item_numbers(replace(evidence, predictions=batch), spec) for key, batch in batches.items()
+    }
+    return [None if p.error else values[p.instance.variant, p.trial].get(p.instance.id) for p in predictions]
+
+
+def headline_values(evidence: Evidence, predictions: Sequence[Prediction]) -> list[float | None]:
+    """`prediction_values` for the cell's headline metric, `evidence.cell.metrics[0]`."""
+    return prediction_values(evidence, evidence.cell.metrics[0], predictions)
+
+
+def sample_scores(evidence: Evidence, scores: Sequence[Score]) -> list[float | None]:
+    """The headline value of each of `evidence.predictions`."""
+    predictions, headline = evidence.predictions, scores[0]
+    if not headline.items:
+        return [None] * len(predictions)
+    # With one trial, the score already holds the values of the unperturbed predictions.
+    known = headline.aggregate in MEANS and len({p.trial for p in predictions}) == 1
+    rest = [p for p in predictions if not (known and p.instance.variant == ORIGINAL)]
+    try:
+        computed = iter(headline_values(evidence, rest))
+    except _FAILURES:
+        computed = iter([None] * len(rest))
+    return [
+        headline.items.get(p.instance.id) if known and p.instance.variant == ORIGINAL else next(computed)
+        for p in predictions
+    ]
+
+
+def _scores(evidence: Evidence, spec: MetricSpec, roster: Roster) -> list[Score]:
+    try:
+        found = measure(evidence, spec)
+        if not found and spec.primary:
+            raise NotMeasured("the metric gave no score")
+        return [summarise(one, spec, roster, first=place == 0) for place, one in enumerate(found)]
+    except NotMeasured as absence:
+        nothing = Measurement(reason=str(absence))
+    except _FAILURES as failure:
+        nothing = Measurement(reason=describe_failure(spec, failure), missing=roster.instances)
+    return [summarise(nothing, spec, roster, first=True)]
+
+
+def _measure_items(predictions: Sequence[Prediction], spec: MetricSpec) -> list[Measurement]:
+    values, faults = _apply(spec, predictions)
+    reason = next((f"{fault} (first on item {key})" for key, fault in faults.items()), "")
+    found = [Measurement(mean_by_item(predictions, values), missing=faults, reason=reason)]
+    k = max((len(p.samples) for p in predictions), default=0) if spec.at_k else 0
+    if k > 1:
+        best: Callable[..., float] = min if spec.direction == "lower" else max
+        each = [
+            [value for value in _apply(spec, _each_sample(p))[0] if value is not None] for p in predictions
+        ]
+        found.append(
+            Measurement(
+                mean_by_item(predictions, [best(values, default=None) for values in each]),
+                name=f"{spec.name}@{k}",
+                title=f"{spec.title or spec.name}, best of {k}",
+                missing=faults,
+                reason=reason or _uneven(predictions, k),
+            )
+        )
+    return found
+
+
+def _uneven(predictions: Sequence[Prediction], k: int) -> str:
+    fewer = sum(len(p.samples) < k for p in predictions)
+    return f"{fewer} of {len(predictions)} answers have fewer than {k} samples" if fewer else ""
+
+
+def _each_sample(p: Prediction) -> list[Prediction]:
+    return [
+        replace(p, text=sample.text.strip(), samples=(sample,), answer=None, picked=(), unparsed=False)
+        for sample in p.samples
+    ]
+
+
+def _apply(spec: MetricSpec, predictions: Sequence[Prediction]) -> tuple[list[float | None], dict[str, str]]:
+    """An item-level metric's values, and what went wrong on which item."""
+    function = partial(locate(spec.target), **spec.args)
+    values: list[float | None] = []
+    faults: dict[str, str] = {}
+    absence = None
+    for prediction in predictions:
+        value = None
+        try:
+            if prediction.error is None:
+                value = checked_number(function(prediction), spec.range)
+        except NotMeasured as raised:
+            absence = raised
+        except _FAILURES as failure:
+            faults.setdefault(prediction.instance.id, describe_failure(spec, failure))
+        values.append(value)
+    if absence and not faults and all(value is None for value in values):
+        raise absence
+    return values, faults
+
+
+def _item_numbers(evidence: Evidence, spec: MetricSpec) -> dict[str, float | None]:
+    found = measure(evidence, spec)
+    if not found:
+        raise MetricFault("gave no score")
+    main = found[0]
+    if main.aggregate in MEANS:
+        return {key: float(value) for key, value in main.items.items() if isinstance(value, Real)}
+    return {key: point_value([value], main.aggregate) for key, value in main.items.items()}

@@ -1,0 +1,104 @@
+"""Turn a measurement into a score, with its interval, its counts and its value on each subset."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from harness import stats
+from harness.metrics.checking import MetricFault
+from harness.metrics.measurement import Measurement
+from harness.records import ORIGINAL, Evidence, ItemValue, Score
+from harness.specs.metric import MetricSpec
+from harness.stats import Estimate, aggregates
+from harness.stats.intervals import Bounds
+
+
+class Roster:
+    """A cell's unperturbed items."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        asked = [p for p in evidence.predictions if p.instance.variant == ORIGINAL]
+        self.instances = {p.instance.id: p.instance for p in asked}
+        # Trials differ in difficulty, so an item that lacks one is not comparable with the rest.
+        self.failed = {p.instance.id for p in asked if p.error is not None}
+        self.clustered = any(instance.cluster for instance in self.instances.values())
+        self.has_subsets = len({instance.subset for instance in self.instances.values()}) > 1
+        self.weighs_subsets = self.has_subsets and evidence.cell.scenario.average == "subsets"
+
+    def estimate(self, items: Mapping[str, ItemValue], aggregate: str, bounds: Bounds) -> Estimate:
+        return stats.estimate(
+            list(items.values()),
+            aggregate=aggregate,
+            clusters=[self.instances[key].cluster for key in items] if self.clustered else None,
+            subsets=[self.instances[key].subset for key in items] if self.weighs_subsets else None,
+            bounds=bounds,
+        )
+
+
+def summarise(one: Measurement, spec: MetricSpec, roster: Roster, first: bool) -> Score:
+    if unknown := one.items.keys() - roster.instances.keys():
+        raise MetricFault(f"returned a value for {min(map(repr, unknown))}, which is not an instance's id")
+    missing = roster.failed.union(one.missing)
+    items = {key: value for key, value in one.items.items() if key not in missing} if missing else one.items
+    bounds = one.range or spec.range
+    aggregate = "subset_mean" if one.aggregate == "mean" and roster.weighs_subsets else one.aggregate
+    result = one.result or roster.estimate(items, aggregate, bounds)
+    details = dict(one.details)
+    if roster.has_subsets and result.value is not None and items:
+        details.setdefault("subsets", _by_subset(items, aggregate, bounds, roster))
+    return Score(
+        metric=one.name or spec.name,
+        family=spec.family,
+        value=result.value,
+        ci_low=result.low,
+        ci_high=result.high,
+        n=len(items) if one.n is None else one.n,
+        missing=len(missing),
+        reason=_reason(one, result, roster),
+        scorer=one.scorer,
+        title=one.title or (spec.title if one.name in (None, spec.name) else "") or one.name or spec.name,
+        description=one.description or spec.description,
+        direction=one.direction or spec.direction,
+        range=bounds,
+        primary=(spec.primary and first) if one.primary is None else one.primary,
+        estimate=spec.estimate if one.estimate is None else one.estimate,
+        aggregate=aggregate,
+        items=items,
+        notes=one.notes,
+        details=details,
+    )
+
+
+def _reason(one: Measurement, result: Estimate, roster: Roster) -> str:
+    if result.value is not None:
+        return one.reason
+    if roster.failed and len(roster.failed) == len(roster.instances):
+        return "a request failed on every item"
+    return one.reason or (
+        "it is undefined on these items" if one.items else "it applies to none of the items"
+    )
+
+
+def _by_subset(
+    items: Mapping[str, ItemValue], aggregate: str, bounds: Bounds, roster: Roster
+) -> dict[str, Any]:
+    parts: dict[str, dict[str, ItemValue]] = {}
+    for key, value in items.items():
+        parts.setdefault(roster.instances[key].subset, {})[key] = value
+    table = {}
+    for subset, part in sorted(parts.items()):
+        if aggregate in aggregates.MEANS:
+            result = roster.estimate(part, "mean", bounds)
+        else:
+            # A bootstrap for each of 57 subjects would cost more than the rest of scoring together.
+            result = Estimate(point_value(list(part.values()), aggregate))
+        table[subset] = {"value": result.value, "ci_low": result.low, "ci_high": result.high, "n": len(part)}
+    return table
+
+
+def point_value(values: list[ItemValue], aggregate: str) -> float | None:
+    """A named aggregate of the values, without an interval."""
+    value = aggregates.evaluate(aggregates.find(aggregate)(values), np.ones(len(values)))
+    return None if math.isnan(value) else value
