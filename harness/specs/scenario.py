@@ -48,6 +48,7 @@ class ScenarioSpec:
     caveat: str = ""  # shown wherever the scores are
     subsets: tuple[str, ...] = ()
     average: Literal["items", "subsets"] = "items"
+    whole_clusters: bool = False  # `limit` is rounded up so that no cluster is split
 
     # Jinja templates over one row. Without `prompt`, the columns are recognised by name.
     prompt: str | None = None  # text, or a list of chat messages

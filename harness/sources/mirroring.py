@@ -1,0 +1,36 @@
+"""Writing a mirror: the files that scenarios read, for a machine without a network."""
+
+import filecmp
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.sources.downloads import MissingSplit, written_whole
+from harness.sources.fetching import DataFiles
+from harness.sources.opening import Tables
+from harness.specs.scenario import ScenarioSpec
+
+
+@dataclass(frozen=True)
+class Mirrored:
+    files: tuple[Path, ...]
+    notices: tuple[str, ...]
+
+
+def write_mirror(scenario: ScenarioSpec, folder: Path, *, mirror: Path | None = None) -> Mirrored:
+    """Copy into `folder` all that the scenario could read, from the network or from another mirror."""
+    data = DataFiles(mirror)
+    tables = Tables(scenario, data)
+    notices = []
+    for subset in tables.subsets if scenario.source.path is None else ():
+        tables.scored(subset)
+        try:
+            if scenario.source.examples:
+                tables.examples(subset)
+        except MissingSplit as error:
+            notices.append(f"{scenario.name} will have no in-context examples. {error}")
+    for place, path in data.used.items():
+        if not ((folder / place).is_file() and filecmp.cmp(path, folder / place, shallow=False)):
+            with written_whole(folder / place) as scratch:
+                shutil.copyfile(path, scratch)
+    return Mirrored(tuple(folder / place for place in data.used), tuple(dict.fromkeys(notices)))

@@ -1,0 +1,158 @@
+"""Instances from a file that has no templates, only recognisable columns."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
+
+from harness.errors import InputError
+from harness.files import as_text, is_blank, name_key
+from harness.records.instances import Contrast, Instance, Message
+from harness.sources import answer_key, values
+from harness.sources.columns import guess_roles
+from harness.sources.rows import Record, Rows
+from harness.sources.sampling import Entry
+from harness.sources.values import BadValue
+from harness.specs.scenario import ScenarioSpec
+
+_LIST_COLUMNS = {"answers", "targets", "references", "messages", "conversations"}
+_CHOICE_SEPARATORS = {"\n": "line breaks", "|": "'|'", ";": "';'"}
+
+
+class PlainReader:
+    """Reads every row at once, so that a bad one is reported whatever the limit."""
+
+    def __init__(self, scenario: ScenarioSpec, rows: Rows, subset: str) -> None:
+        self.rows, self._subset = rows, subset
+        self._roles = guess_roles(rows.columns, scenario.columns, rows.origin)
+        self._columns = self._roles.single
+        self._lists = {column for column in self._columns.values() if name_key(column) in _LIST_COLUMNS}
+        self._lists |= {self._columns[role] for role in ("choices", "contrasts") if role in self._columns}
+        records = rows.take()
+        self._separator = self._choice_separator(records)
+        position = 0
+        try:
+            drafts = []
+            for position, record in enumerate(records):
+                drafts.append(self._draft(record, position))
+            form = scenario.answer_is or answer_key.settle_form(drafts, rows.where)
+            self._instances = []
+            for position in range(len(drafts)):
+                self._instances.append(answer_key.keyed(drafts[position], form))
+        except BadValue as error:
+            raise InputError(f"{rows.where(position)}: {error}") from None
+        self.notices = self._notices(answer_key.DESCRIPTIONS[form])
+
+    def entries(self) -> list[Entry]:
+        return [
+            Entry(item.id, position, item.subset, item.cluster)
+            for position, item in enumerate(self._instances)
+        ]
+
+    def usable_examples(self, entries: Sequence[Entry]) -> list[Entry]:
+        return list(entries)
+
+    def instances(self, entries: Sequence[Entry]) -> list[Instance]:
+        return [self._instances[entry.position] for entry in entries]
+
+    def _cell(self, record: Record, role: str) -> Any:
+        if (column := self._columns.get(role)) is None:
+            return None
+        return values.written_structure(record.get(column)) if column in self._lists else record.get(column)
+
+    def _text(self, record: Record, role: str) -> str:
+        return as_text(record.get(self._columns[role])) if role in self._columns else ""
+
+    def _draft(self, record: Record, position: int) -> Instance:
+        asked = self._cell(record, "question")
+        if self._columns["question"] in self._lists and isinstance(asked, str) and asked.strip():
+            values.conversation(asked)
+        question, history, reply = values.question_and_history(asked)
+        if not question.strip():
+            raise BadValue(f"'{self._columns['question']}' is blank. Fill it in, or remove the row.")
+        if (system := self._text(record, "system")).strip():
+            history = (Message("system", system), *history)
+        context = "\n\n".join(values.texts(self._cell(record, "context")))
+        lead = f"{context}\n\n" if context else ""
+        name = self._text(record, "id").strip() if "id" in self._columns else str(position + 1)
+        if not name:
+            raise BadValue(
+                f"'{self._columns['id']}' is blank. Give every row an id, or set scenario.columns.id=null."
+            )
+        passage = hashlib.blake2b(context.encode(), digest_size=6).hexdigest() if context else ""
+        return Instance(
+            id=f"{self._subset}/{name}" if self._subset else name,
+            input=lead + question,
+            answers=self._answers(record, reply),
+            choices=self._choices(record),
+            history=history,
+            subset=self._subset or self._text(record, "subset").strip(),
+            group=self._text(record, "group").strip(),
+            cluster=self._text(record, "cluster").strip() or passage,
+            contrasts=tuple(Contrast(lead + edit.input, edit.answers) for edit in self._contrasts(record)),
+        )
+
+    def _answers(self, record: Record, reply: str | None) -> tuple[str, ...]:
+        answers = values.texts(self._cell(record, "answer"))
+        for column in self._roles.further_answers:
+            answers += values.texts(record.get(column))
+        answers = answers or values.texts(reply)
+        if not answers and (
+            column := self._columns.get("answer") or next(iter(self._roles.further_answers), None)
+        ):
+            raise BadValue(
+                f"'{column}' is blank. Fill it in or remove the row; to run without answers, "
+                "set scenario.columns.answer=null."
+            )
+        return answers
+
+    def _choices(self, record: Record) -> tuple[str, ...]:
+        if self._roles.choice_columns:
+            return values.choice_texts([record.get(column) for column in self._roles.choice_columns])
+        if "choices" not in self._columns:
+            return ()
+        if self._separator:
+            return values.choice_texts(
+                [part.strip() for part in self._text(record, "choices").split(self._separator)]
+            )
+        return values.choice_texts(self._cell(record, "choices"))
+
+    def _choice_separator(self, records: Sequence[Record]) -> str | None:
+        """What divides the choices in every row, where they are written in one cell without brackets."""
+        cells = [
+            cell for record in records if not is_blank(cell := record.get(self._columns.get("choices", "")))
+        ]
+        if not cells or not all(
+            isinstance(cell, str) and not cell.lstrip().startswith(("[", "{")) for cell in cells
+        ):
+            return None
+        return next(
+            (mark for mark in _CHOICE_SEPARATORS if all(mark in cell.strip() for cell in cells)), None
+        )
+
+    def _contrasts(self, record: Record) -> tuple[Contrast, ...]:
+        listed = values.contrast_sets(self._cell(record, "contrasts")) if "contrasts" in self._columns else ()
+        if not (question := self._text(record, "contrast_question")).strip():
+            return listed
+        return listed + values.contrast_sets(
+            [{"question": question, "answer": self._cell(record, "contrast_answer")}]
+        )
+
+    def _notices(self, answer_form: str) -> list[str]:
+        name = PurePath(self.rows.origin).name
+        read = f"{name}: {self._roles.describe()}"
+        if any(item.correct for item in self._instances):
+            read += f"; answers are {answer_form}"
+        if self._separator:
+            read += f"; choices are split at {_CHOICE_SEPARATORS[self._separator]}"
+        notices = [f"{read}. Correct this with scenario.columns.ROLE=COLUMN."]
+        if not any(item.answers for item in self._instances):
+            notices.append(
+                f"{name} has no answers to score against. If it has, set scenario.columns.answer=COLUMN."
+            )
+        elif all(answer.startswith(('["', "['")) for item in self._instances for answer in item.answers):
+            notices.append(
+                f"{name}: the answers look like lists but are read as text. For lists, name the column "
+                "'answers'."
+            )
+        return notices
