@@ -1,5 +1,6 @@
 """Comparing two releases on the items that both answered."""
 
+from harness.comparison.comparing import compare
 from harness.comparison.results import (
     VERDICT_WORDS,
     ChangedItem,
@@ -18,4 +19,5 @@ __all__ = [
     "ScenarioChange",
     "Slice",
     "Untested",
+    "compare",
 ]

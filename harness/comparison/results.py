@@ -34,6 +34,7 @@ class MetricChange:
     verdict: Verdict
     detectable: float | None  # the smallest difference these items would show 4 times in 5; None: too few
     items_needed: int | None  # to settle a difference of the size seen; None if settled, or if it is zero
+    scorer: str = ""
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,9 @@ def detectable_difference(difference: Difference, level: float = LEVEL) -> float
     return None if difference.step and smallest > 1 else smallest
 
 
-def items_needed(difference: Difference, level: float = LEVEL) -> int | None:
-    """How many items in all would show a difference of the size seen, four times in five."""
-    size = abs(difference.value)
+def items_needed(difference: Difference, level: float = LEVEL, size: float | None = None) -> int | None:
+    """How many items in all would show a difference of this size (unset: as seen), four times in five."""
+    size = abs(difference.value if size is None else size)
     if size < 1e-12 or difference.low is None or difference.high is None:
         return None
     reach = _reach(level)

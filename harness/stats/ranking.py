@@ -30,17 +30,18 @@ def mean_win_rates(
 def win_rate_estimates(
     rows: EstimateTable, lower_is_better: Directions, weights: Weights = None
 ) -> list[Estimate]:
-    """Mean win rates, with the range that they take when every score is redrawn from its interval."""
+    """Mean win rates, with how far they move when every score is redrawn from its interval."""
     values, below, above = _unpack(rows, len(lower_is_better))
     noise = np.random.default_rng(SEED).standard_normal((WIN_RATE_DRAWS, *values.shape))
     redrawn = values + noise * np.nan_to_num(np.where(noise < 0, below, above)) / Z
     rates = _win_rates(np.concatenate([values[None], redrawn]) * _signs(lower_is_better), weights)
-    lows, highs = np.quantile(rates[1:], [0.025, 0.975], axis=0)
+    # Noise draws win rates towards one half, so the truth may lie as far on the other side as the draws do.
+    margins = np.abs(np.quantile(rates[1:], [0.025, 0.975], axis=0) - rates[0]).max(axis=0)
     return [
         Estimate(None)
         if math.isnan(rate)
-        else Estimate(float(rate), *map(float, (min(low, rate), max(high, rate))))
-        for rate, low, high in zip(rates[0], lows, highs, strict=True)
+        else Estimate(rate, max(rate - margin, 0.0), min(rate + margin, 1.0))
+        for rate, margin in zip(rates[0].tolist(), margins.tolist(), strict=True)
     ]
 
 

@@ -1,0 +1,128 @@
+"""What a reader should know before trusting a verdict."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from harness.comparison.cells import CellPair, beyond_limit, identity
+from harness.comparison.items import ItemPairs
+from harness.comparison.wording import count
+from harness.records import ORIGINAL
+from harness.store import Store
+from harness.store.rows import StoredCell
+
+PROMPTS_CHECKED = 5
+NOTABLE_SHARE = 0.05  # of the items
+
+
+def gaps(pair: CellPair) -> Iterator[str]:
+    for cell in (pair.old, pair.new):
+        if not cell.complete:
+            failed = cell.counts.failed
+            what = (
+                f"{failed:,} of {count(cell.counts.items, 'item')} failed"
+                if failed
+                else "some scores lack items"
+            )
+            yield (
+                f"{pair.label}: the run of {cell.model_label} is incomplete ({what}), so only items scored on "
+                "both sides are compared. Run it again to fill the gaps."
+            )
+
+
+def unpaired(pair: CellPair, items: ItemPairs) -> Iterator[str]:
+    parts = [
+        f"{count(number, 'item')} {which}"
+        for number, which in (
+            (items.only_old, "that only the old run has"),
+            (items.only_new, "that only the new run has"),
+            (items.edited, "whose question or answer changed between the runs"),
+        )
+        if number
+    ]
+    if parts:
+        yield f"{pair.label}: {'; '.join(parts)}."
+
+
+def about_pair(store: Store, pair: CellPair, items: ItemPairs, old: str, new: str) -> Iterator[str]:
+    """Sentences without the scenario's name, so that one which holds for many is said once."""
+    if beyond_limit(pair.old.settings) != beyond_limit(pair.new.settings):
+        yield "The two were never run with the same settings, so the difference may come from the settings."
+    elif pair.old.settings != pair.new.settings:
+        yield "The two were run with different limits, so only the items that they share are compared."
+    for cell, asked in ((pair.old, old), (pair.new, new)):
+        if cell.model_settings and cell.model_label != asked:
+            yield f"'{asked}' was taken to mean {cell.model_label}."
+    if differences := list(_prompting_differences(store, pair, items)):
+        yield f"The two sides were prompted differently: {'; '.join(differences)}."
+    if pair.old.headline != pair.new.headline:
+        yield f"The headline metric changed from {pair.old.headline} to {pair.new.headline}."
+    if items.edited:
+        yield "Some items were edited between the two runs, and are left out."
+    if items.renumbered:
+        yield "Some items changed id between the two runs, and were paired by their content."
+    yield from _uneven_counts(pair)
+
+
+def about_models(pairs: Sequence[CellPair]) -> Iterator[str]:
+    for cells in ([pair.old for pair in pairs], [pair.new for pair in pairs]):
+        versions = defaultdict(set)
+        for cell in cells:
+            versions[cell.model_label].add(json.dumps(identity(cell), sort_keys=True))
+        for name, seen in versions.items():
+            if len(seen) > 1:
+                yield f"{name} changed between its runs, so these results mix {len(seen)} versions of it."
+    if all(identity(pair.old) and identity(pair.old) == identity(pair.new) for pair in pairs):
+        yield "The two names stand for the very same model."
+
+
+def _prompting_differences(store: Store, pair: CellPair, items: ItemPairs) -> Iterator[str]:
+    before, after = _prompting(pair.old), _prompting(pair.new)
+    changed = [key for key in after if before.get(key) != after[key]]
+    for key in changed:
+        old, new = before.get(key), after[key]
+        if key == "chat template":
+            yield (
+                "their chat templates differ"
+                if old and new
+                else f"only the {'old' if old else 'new'} model has a chat template"
+            )
+        elif len(f"{old}{new}") < 60:
+            yield f"{key} {old!r} against {new!r}"
+        else:
+            yield f"the {key} changed"
+    if not changed:
+        keys = list(islice(items.old_id, PROMPTS_CHECKED))
+        olds = _prompts(store, pair.old, [items.old_id[key] for key in keys])
+        news = _prompts(store, pair.new, keys)
+        both = [(olds.get(items.old_id[key]), news.get(key)) for key in keys]
+        if any(old and new and old != new for old, new in both):
+            yield "the same items reached them as different text"
+
+
+def _prompting(cell: StoredCell) -> dict[str, object]:
+    scenario = cell.provenance.get("scenario", {})
+    return {
+        **scenario.get("adaptation", {}),
+        "method": cell.method,
+        "chat template": cell.provenance.get("info", {}).get("chat_template"),
+        "scenario version": scenario.get("version"),
+    }
+
+
+def _prompts(store: Store, cell: StoredCell, ids: list[str]) -> dict[str, str]:
+    samples = store.samples(cell.id, ids, prompts=True)
+    return {s.instance.id: s.prompt for s in samples if s.instance.variant == ORIGINAL and s.trial == 0}
+
+
+def _uneven_counts(pair: CellPair) -> Iterator[str]:
+    """A change in these looks like a change in ability."""
+    for name, what in (
+        ("truncated", "inputs shortened to fit the window"),
+        ("unparsed", "outputs with no readable answer"),
+        ("out_of_tokens", "outputs that ran out of tokens"),
+    ):
+        old, new = (getattr(cell.counts, name) / max(cell.counts.items, 1) for cell in (pair.old, pair.new))
+        if abs(new - old) >= NOTABLE_SHARE:
+            yield f"The share of {what} went from {old:.0%} to {new:.0%}."

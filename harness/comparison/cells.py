@@ -1,0 +1,139 @@
+"""Which stored cells to compare with which."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from itertools import product
+from pathlib import PurePath
+
+from harness.errors import InputError, suggest
+from harness.store.rows import StoredCell, label
+
+
+@dataclass(frozen=True)
+class CellPair:
+    old: StoredCell
+    new: StoredCell
+
+    @property
+    def settings(self) -> str:
+        if self.old.settings == self.new.settings:
+            return self.old.settings
+        return f"{self.old.settings or 'defaults'} vs {self.new.settings or 'defaults'}"
+
+    @property
+    def label(self) -> str:
+        return label(self.old.scenario, self.settings)
+
+
+@dataclass
+class Pairing:
+    pairs: list[CellPair] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    not_rerun: list[str] = field(default_factory=list)  # scenarios that only the old release has
+
+
+def pair_cells(cells: Sequence[StoredCell], old: str, new: str, scenarios: Sequence[str] = ()) -> Pairing:
+    olds, news = _sides(cells, old, new)
+    names = _chosen_scenarios({*olds, *news}, scenarios)
+    pairing = Pairing()
+    for name in names:
+        if name not in olds or name not in news:
+            continue
+        pairs = _pair_scenario(olds[name], news[name])
+        pairing.pairs += pairs
+        used = {cell.id for pair in pairs for cell in (pair.old, pair.new)}
+        if spare := [cell for cell in olds[name] + news[name] if cell.id not in used]:
+            runs = ", ".join(f"{cell.model_label} on {cell.scenario_label}" for cell in spare)
+            pairing.left_out.append(f"Other runs of {name}, which had no better partner: {runs}.")
+
+    pairing.not_rerun = [name for name in names if name not in news]
+    only_new = [name for name in names if name not in olds]
+    for model, alone in ((old, pairing.not_rerun), (new, only_new)):
+        if alone:
+            pairing.left_out.append(f"Only {model} was run on {', '.join(alone)}.")
+    if not pairing.pairs:
+        raise InputError(
+            f"{old} and {new} have no scenario in common. {' '.join(pairing.left_out)} "
+            "Run both on the same scenario, then compare them."
+        )
+    return pairing
+
+
+def _sides(cells: Sequence[StoredCell], old: str, new: str) -> list[dict[str, list[StoredCell]]]:
+    olds, news = _cells_of(cells, old), _cells_of(cells, new)
+    if olds == news:
+        raise InputError(
+            f"Both sides are {old}. To compare two versions of one model, run each under its own name, "
+            "with model.name=v1 and model.name=v2."
+        )
+    # A bare name also covers its variants, except the one that the other side asks for.
+    olds, news = [c for c in olds if c.model_label != new], [c for c in news if c.model_label != old]
+    sides: list[dict[str, list[StoredCell]]] = [defaultdict(list), defaultdict(list)]
+    for side, own in zip(sides, (olds, news), strict=True):
+        for cell in own:
+            side[cell.scenario].append(cell)
+    return sides
+
+
+def _cells_of(cells: Sequence[StoredCell], name: str) -> list[StoredCell]:
+    if found := [cell for cell in cells if name in (cell.model, cell.model_label)]:
+        return found
+    # A shell completes ./checkpoint as checkpoint/.
+    alike = [cell for cell in cells if PurePath(cell.model) == PurePath(name)]
+    if len({cell.model for cell in alike}) == 1:
+        return alike
+    known = {cell.model_label for cell in cells}
+    raise InputError(f"The database has no results for the model '{name}'. {suggest(name, known)}")
+
+
+def _chosen_scenarios(known: set[str], wanted: Sequence[str]) -> list[str]:
+    chosen: set[str] = set()
+    for pattern in wanted:
+        matches = {pattern} & known or {name for name in known if fnmatchcase(name, pattern)}
+        matches = matches or {PurePath(pattern).stem} & known
+        if not matches:
+            raise InputError(f"Neither model was run on scenario '{pattern}'. {suggest(pattern, known)}")
+        chosen |= matches
+    return sorted(chosen if wanted else known)
+
+
+def _pair_scenario(olds: list[StoredCell], news: list[StoredCell]) -> list[CellPair]:
+    """A pair for each choice of settings that both sides share; failing that, the closest pair."""
+    candidates = sorted((CellPair(*cells) for cells in product(olds, news)), key=_closeness, reverse=True)
+    equal: dict[str, CellPair] = {}
+    for pair in candidates:
+        if pair.old.settings == pair.new.settings:
+            equal.setdefault(pair.settings, pair)
+    pairs = [equal[settings] for settings in sorted(equal)]
+    return [pair for pair in pairs if not any(_contains(other, pair) for other in pairs)] or candidates[:1]
+
+
+def _closeness(pair: CellPair) -> tuple[object, ...]:
+    old, new = pair.old, pair.new
+    return (
+        -len(beyond_limit(old.settings) ^ beyond_limit(new.settings)),
+        not (old.model_settings or new.model_settings),
+        old.model_settings == new.model_settings,
+        -bool(old.model_settings) - bool(new.model_settings),
+        min(old.counts.items, new.counts.items),
+        old.finished,
+        new.finished,
+    )
+
+
+def _contains(larger: CellPair, smaller: CellPair) -> bool:
+    """A larger limit holds every item of a smaller one, so testing both would count those items twice."""
+    return beyond_limit(larger.settings) == beyond_limit(smaller.settings) and all(
+        large.counts.items > small.counts.items and identity(large) == identity(small)
+        for large, small in ((larger.old, smaller.old), (larger.new, smaller.new))
+    )
+
+
+def beyond_limit(settings: str) -> set[str]:
+    return {setting for setting in settings.split() if not setting.startswith("limit=")}
+
+
+def identity(cell: StoredCell) -> object:
+    return cell.provenance.get("info", {}).get("identity")
