@@ -1,1 +1,19 @@
 """Benchmark language models, compare releases and publish the leaderboard."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from harness.errors import HarnessError, InputError
+from harness.version import __version__
+
+if TYPE_CHECKING:
+    from harness.api import compare, report, results, run
+
+__all__ = ["HarnessError", "InputError", "__version__", "compare", "report", "results", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that `harness --help` imports next to nothing.
+    if name in __all__:
+        return getattr(importlib.import_module("harness.api"), name)
+    raise AttributeError(f"module 'harness' has no attribute '{name}'")

@@ -19,6 +19,7 @@ class Cell:
     scenario: ScenarioSpec
     metrics: tuple[MetricSpec, ...]  # the headline first
     perturbations: tuple[PerturbationSpec, ...] = ()
+    asked_for: tuple[str, ...] = ()  # the families and metrics as `metric=` named them
     limit: int | None = None
     seed: int = 0
     trials: int = 1

@@ -77,6 +77,7 @@ def read_response(body: str, prompt: str) -> Response:
     return Response(prompt=prompt, **fields)
 
 
+@functools.lru_cache(maxsize=20_000)  # every model of a scenario has the same instances
 def read_instance(body: str) -> Instance:
     fields = _with_tuples(body)
     fields["history"] = tuple(Message(**turn) for turn in fields.get("history", ()))

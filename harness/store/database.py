@@ -32,7 +32,9 @@ def connect(path: Path, create: bool) -> Database:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # The default rollback journal stays: WAL is unsafe on network file systems.
-        connection = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)
+        connection = sqlite3.connect(
+            path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
     except (OSError, sqlite3.Error) as error:
         raise InputError(f"Cannot open the database {path}: {error}. Name another with db=FILE.") from error
     try:

@@ -15,6 +15,7 @@ from harness.store import upkeep
 from harness.store.cache import ResponseCache
 from harness.store.codec import read_instance, storable, to_json
 from harness.store.database import connect, now, transaction
+from harness.store.migrations import migrations
 from harness.store.rows import CellResult, Counts, Finding, StoredCell, StoredItem, StoredSample
 from harness.store.saving import ScoreRow, save_cell
 
@@ -33,6 +34,13 @@ class Store:
             yield cls(db)
         finally:
             db.close()
+
+    @classmethod
+    @contextmanager
+    def in_memory(cls) -> Iterator["Store"]:
+        with Database(memory=True, execute_plugins=False) as db:
+            migrations.apply(db)
+            yield cls(db)
 
     def start_run(self, command: str = "") -> int:
         """Cells and findings saved from now on belong to this run."""
@@ -60,9 +68,15 @@ class Store:
         with transaction(self._db):
             self._db.conn.executemany("insert or replace into findings values (?, ?, ?, ?, ?)", rows)
 
-    def merge(self, other: Path) -> dict[str, int]:
-        connect(other, create=False).close()  # refuses a foreign file, and migrates an older one
-        return upkeep.merge(self._db, other)
+    def merge(self, others: Sequence[Path]) -> dict[str, int]:
+        """Returns how many rows of each kind were added."""
+        for other in others:
+            connect(other, create=False).close()  # refuses a foreign file, and migrates an older one
+        tables = ("runs", "cells", "responses", "findings")
+        before = {table: self._db.table(table).count for table in tables}
+        for other in others:
+            upkeep.merge(self._db, other)
+        return {table: self._db.table(table).count - before[table] for table in tables}
 
     def remove_runs(self, runs: Sequence[int]) -> int:
         return upkeep.remove_runs(self._db, runs)

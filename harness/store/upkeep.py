@@ -10,15 +10,14 @@ from harness.store.codec import to_json
 from harness.store.database import transaction
 
 
-def merge(db: Database, other: Path) -> dict[str, int]:
-    """Copy in all that `other` has and `db` lacks. Returns how many rows of each kind were added."""
-    tables = ("runs", "cells", "responses", "findings")
+def merge(db: Database, other: Path) -> None:
+    """Copy in all that `other` has and `db` lacks."""
+    if other.samefile(db.execute("pragma database_list").fetchone()[2]):
+        raise InputError(f"{other} is the database being merged into. Name the other files, or another db=.")
     db.execute("attach database ? as other", [str(other)])
     try:
         with transaction(db):
-            before = {table: db.table(table).count for table in tables}
             _copy(db)
-            return {table: db.table(table).count - before[table] for table in tables}
     finally:
         db.execute("detach database other")
 

@@ -1,0 +1,129 @@
+"""The Python functions. `harness run` and `harness report` go through the same ones."""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from harness import comparison, config, reporting
+from harness.config.overrides import command_line
+from harness.errors import HarnessError, InputError
+from harness.runner import CellOutcome, Session
+from harness.runner.pool import Usage
+from harness.specs.cell import Workspace
+from harness.store import Store
+
+if TYPE_CHECKING:
+    import pandas
+
+Folder = str | os.PathLike[str] | None
+
+_SWEPT_BY_A_LIST = ("limit", "seed", "trials", "shots", "method", "wording", "experiment")
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    run: int
+    outcomes: Sequence[CellOutcome]
+    usage: Usage
+    site: Path | None
+
+    @property
+    def problems(self) -> list[CellOutcome]:
+        return [outcome for outcome in self.outcomes if not outcome.complete]
+
+
+def run_plan(plan: config.Plan, command: str) -> RunSummary:
+    workspace = plan.workspace
+    if workspace.site:
+        reporting.check_site(workspace.site, workspace.options["report"])
+    with Session(workspace, command) as session:
+        outcomes = session.run(plan.cells)
+        has_news = any(outcome.scores for outcome in outcomes)
+        site = _build_site(session.store, workspace) if workspace.site and has_news else None
+        return RunSummary(session.run_id, outcomes, session.models.usage, site)
+
+
+def run(*overrides: str | Sequence[str], config_dir: Folder = None, **keys: Any) -> "pandas.DataFrame":
+    """Run the matrix and return its rows of the `results` view.
+
+    Settings are strings as on the command line, or keywords: `run(model=["gpt2", "distilgpt2"], limit=20)`.
+    A cell that fails or is incomplete gives a warning; if none could be scored, the error is raised.
+    """
+    words = _overrides(overrides, keys)
+    plan = config.compose(words, _path(config_dir))
+    summary = run_plan(plan, command_line(["run", *words]))
+    if not any(outcome.scores for outcome in summary.outcomes):
+        first = summary.outcomes[0]
+        raise (InputError if first.bad_input else HarnessError)(first.error)
+    for outcome in summary.problems:
+        warnings.warn(outcome.problem, stacklevel=2)
+    frame = _view(plan.workspace.db, "results")
+    return frame[frame["run"] == summary.run].reset_index(drop=True)
+
+
+def results(db: Folder = None, view: Literal["results", "samples"] = "results") -> "pandas.DataFrame":
+    """One of the two public views, whole."""
+    if view not in ("results", "samples"):
+        raise InputError(f"There is no view '{view}'. Choose 'results' or 'samples'.")
+    return _view(_path(db) or config.workspace([]).db, view)
+
+
+def compare(
+    old: str,
+    new: str,
+    *,
+    db: Folder = None,
+    scenario: str | Sequence[str] = (),
+    metric: str | Sequence[str] = (),
+) -> "pandas.DataFrame":
+    """One row for each scenario and metric. `attrs` holds the `verdict`, its `summary` and the `warnings`."""
+    import pandas
+
+    with Store.open(_path(db) or config.workspace([]).db) as store:
+        found = comparison.compare(store, old, new, scenarios=_listed(scenario), metrics=_listed(metric))
+    frame = pandas.DataFrame([dataclasses.asdict(row) for row in found.comparisons])
+    frame.attrs.update(verdict=found.verdict, summary=found.summary, warnings=list(found.warnings))
+    return frame
+
+
+def report(*overrides: str | Sequence[str], config_dir: Folder = None, **keys: Any) -> Path:
+    """Build the site from the database, and return the path of its front page."""
+    workspace = config.workspace(_overrides(overrides, keys), _path(config_dir))
+    with Store.open(workspace.db) as store:
+        return _build_site(store, workspace)
+
+
+def _build_site(store: Store, workspace: Workspace) -> Path:
+    if workspace.site is None:
+        raise InputError("site=null leaves nowhere to build the site. Name a folder with site=DIR.")
+    return reporting.build_site(store, workspace.site, workspace.roots, workspace.options["report"])
+
+
+def _view(db: Path, name: Literal["results", "samples"]) -> "pandas.DataFrame":
+    import pandas
+
+    with Store.open(db) as store:
+        columns, rows = store.view(name)
+        return pandas.DataFrame(list(rows), columns=columns)
+
+
+def _overrides(words: Sequence[str | Sequence[str]], keys: dict[str, Any]) -> list[str]:
+    def written(key: str, value: Any) -> str:
+        if key in _SWEPT_BY_A_LIST and isinstance(value, list | tuple | range):
+            return ",".join(map(config.quote, value))
+        return config.quote(value)
+
+    typed = [word for given in words for word in _listed(given)]
+    return typed + [f"{key}={written(key, value)}" for key, value in keys.items()]
+
+
+def _listed(value: str | Sequence[str]) -> list[str]:
+    return [value] if isinstance(value, str) else list(value)
+
+
+def _path(folder: Folder) -> Path | None:
+    return None if folder is None else Path(folder)

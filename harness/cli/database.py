@@ -1,0 +1,35 @@
+"""`harness db`."""
+
+import argparse
+from pathlib import Path
+
+from harness.cli.output import print_json, printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    merge = actions.add_parser("merge", help="add other databases' runs and cached answers to db=")
+    merge.add_argument("files", type=Path, nargs="+", metavar="FILE")
+    remove = actions.add_parser("remove", help="remove runs from db=, keeping their cached answers")
+    remove.add_argument("runs", type=int, nargs="+", metavar="RUN", help="an id from `harness list runs`")
+
+
+def main(args: argparse.Namespace) -> int:
+    from harness import config
+    from harness.store import Store
+
+    db = config.workspace(args.overrides, args.config_dir).db
+    with Store.open(db, create=args.action == "merge") as store:
+        if args.action == "merge":
+            verb, counts = "Added to", store.merge(args.files)
+        else:
+            verb, counts = (
+                "Removed from",
+                {"runs": len(set(args.runs)), "cells": store.remove_runs(args.runs)},
+            )
+    if args.json:
+        print_json(counts)
+    else:
+        listed = ", ".join(f"{kind} {count:,}" for kind, count in counts.items())
+        print(printable(f"{verb} {db}: {listed}. `harness report` refreshes the site."))
+    return 0

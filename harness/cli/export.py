@@ -1,0 +1,32 @@
+"""`harness export`."""
+
+import argparse
+from pathlib import Path
+
+from harness.cli.output import print_json, printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("table", choices=["leaderboard", "results", "samples"])
+    parser.add_argument(
+        "file", type=Path, help="its extension picks the format: .csv, .jsonl, .parquet, .md or .tex"
+    )
+    parser.epilog = "keys:\n  db=  the database to read"
+
+
+def main(args: argparse.Namespace) -> int:
+    from harness import config, reporting
+    from harness.reporting.tables import write_table
+    from harness.store import Store
+
+    with Store.open(config.workspace(args.overrides, args.config_dir).db) as store:
+        if args.table == "leaderboard":
+            count = write_table(reporting.leaderboard_rows(store), args.file)
+        else:
+            columns, rows = store.view(args.table)
+            count = write_table(rows, args.file, columns)
+    if args.json:
+        print_json({"file": args.file, "rows": count})
+    else:
+        print(printable(f"Wrote {count:,} rows to {args.file}"))
+    return 0

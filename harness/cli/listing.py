@@ -1,0 +1,66 @@
+"""`harness list`."""
+
+import argparse
+from collections.abc import Mapping
+from typing import Any
+
+from harness.cli.output import print_json, print_table
+
+# Beside the name and the description: a column's title, and its dotted place in the YAML file.
+_COLUMNS = {
+    "scenarios": {"task": "taxonomy.task", "metrics": "metrics"},
+    "models": {"repo": "repo"},
+    "metrics": {"family": "family", "better": "direction"},
+    "perturbations": {"family": "family", "rate": "rate"},
+    "experiments": {},
+}
+_DEFAULTS = {"family": "accuracy", "direction": "higher", "metrics": ["answer_match"]}
+_LONGEST_DESCRIPTION = 100
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("kind", choices=[*_COLUMNS, "runs"])
+
+
+def main(args: argparse.Namespace) -> int:
+    from harness import config
+
+    workspace = config.workspace(args.overrides, args.config_dir)
+    if args.kind == "runs":
+        from harness.store import Store
+
+        with Store.open(workspace.db) as store:
+            rows = store.runs()
+    else:
+        files = config.read_group(args.kind.removesuffix("s"), workspace.roots)
+        rows = [_entry(name, file, _COLUMNS[args.kind]) for name, file in files.items()]
+    if args.json:
+        print_json({args.kind: rows})
+    elif rows:
+        print_table(list(rows[0]), [[_brief(key, value) for key, value in row.items()] for row in rows])
+    return 0
+
+
+def _entry(name: str, file: Mapping[str, Any], columns: Mapping[str, str]) -> dict[str, Any]:
+    def at(dotted: str) -> Any:
+        value: Any = file
+        for key in dotted.split("."):
+            value = value.get(key, _DEFAULTS.get(key)) if isinstance(value, Mapping) else None
+        return value
+
+    description = at("description") or at("about.description") or ""
+    return {
+        "name": name,
+        **{title: at(place) for title, place in columns.items()},
+        "description": description,
+    }
+
+
+def _brief(key: str, value: Any) -> Any:
+    import textwrap
+
+    if key == "description":
+        return textwrap.shorten(str(value), _LONGEST_DESCRIPTION, placeholder="...")
+    if key == "started":
+        return value[:19].replace("T", " ")
+    return value[0] if isinstance(value, list) and value else value

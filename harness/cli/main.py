@@ -1,0 +1,83 @@
+"""`harness`: pick the command, run it, and turn errors into messages."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from harness.cli.arguments import Parser, parse_command
+from harness.cli.output import notice, print_json
+from harness.errors import HarnessError, InputError, suggest
+from harness.version import __version__
+
+# Each command's module is imported only when it runs, which keeps --help instant.
+COMMANDS = {
+    "run": ("run", "Run models on scenarios, print the scores and refresh the site"),
+    "compare": ("compare", "Say whether a new model is better than an old one"),
+    "report": ("report", "Build the static site from the database"),
+    "list": ("listing", "List scenarios, models, metrics, perturbations, experiments or runs"),
+    "export": ("export", "Write the leaderboard, results or samples to a file"),
+    "mirror": ("mirror", "Download data for a machine without a network"),
+    "judge": ("judge", "Have a judge choose between two models' answers"),
+    "agreement": ("agreement", "Check a judge or metric against human labels"),
+    "labels": ("labels", "Request human labels, or import them"),
+    "tests": ("tests", "Grow or reduce the test suites of code tasks"),
+    "contamination": ("contamination", "Test whether a model was trained on a test set"),
+    "db": ("database", "Merge databases, or remove runs"),
+    "completion": ("completion", "Print the script that completes commands in a shell"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        return _dispatch(words)
+    except SystemExit as done:  # argparse has printed the help
+        return int(done.code or 0)
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (Exception, KeyboardInterrupt) as error:
+        if os.environ.get("HARNESS_DEBUG"):
+            raise
+        notice(f"error: {_message(error)}")
+        if "--json" in words:
+            print_json({"error": _message(error)})
+        return 2 if isinstance(error, InputError) else 1
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words or words[0].startswith("-"):
+        parser = _top_parser()
+        parser.parse_args(words)
+        parser.print_help(sys.stderr)
+        return 2
+    if words[0] not in COMMANDS:
+        hint = f"Did you mean `harness run {words[0]}`?" if "=" in words[0] else suggest(words[0], COMMANDS)
+        raise InputError(f"There is no command '{words[0]}'. {hint}")
+    module_name, summary = COMMANDS[words[0]]
+    module = importlib.import_module(f"harness.cli.{module_name}")
+    return int(module.main(parse_command(words, summary, module.add_arguments)))
+
+
+def _top_parser() -> Parser:
+    listed = "\n".join(f"  {name:<15}{summary}" for name, (_, summary) in COMMANDS.items())
+    parser = Parser(
+        prog="harness",
+        usage="harness COMMAND [key=value ...]",
+        description=f"Benchmark language models, compare releases and publish the leaderboard.\n\ncommands:\n{listed}",
+        epilog="Start with `harness run experiment=demo`. `harness COMMAND --help` describes a command.\n"
+        "Exit status: 0 done, 1 something failed or is incomplete, 2 bad input, 3 a regression was found.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"harness {__version__}")
+    return parser
+
+
+def _message(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "Stopped. The answers so far are saved; run the same command to go on."
+    if isinstance(error, HarnessError):
+        return str(error)
+    return f"{type(error).__name__}: {error}. Set HARNESS_DEBUG=1 to see where it happened."

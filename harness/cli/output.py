@@ -1,0 +1,61 @@
+"""Printing: results to stdout, all else to stderr."""
+
+import dataclasses
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Data must not drive the terminal, nor fail to print in its encoding."""
+    encoding = sys.stdout.encoding or "utf-8"
+    shown = _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+    return shown.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def notice(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(_plain(value), indent=2, default=str))
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        value = vars(value) if hasattr(value, "__dict__") else dataclasses.asdict(value)
+    if hasattr(value, "tolist"):  # a numpy number or array
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return ""
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.2e}" if 1e-12 < abs(value) < 0.001 else f"{value:.3f}"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Aligned columns. Floats are rounded for reading; None is blank."""
+
+    def text(value: Any) -> str:
+        shown = number(value) if value is None or isinstance(value, float) else str(value)
+        return printable(" ".join(shown.splitlines()))
+
+    lines = [list(map(text, row)) for row in [header, *rows]]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    widths[-1] = len(header[-1])  # the last column may be long prose
+    lines.insert(1, ["-" * width for width in widths])
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

@@ -1,0 +1,110 @@
+"""`harness run`."""
+
+import argparse
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+from harness.cli.output import notice, print_json, print_table, printable
+
+if TYPE_CHECKING:
+    from harness.config import Plan
+    from harness.specs.cell import Cell
+
+_KEYS = """keys (a comma, glob() or range() sweeps one):
+  model=       a preset, a Hub id, a checkpoint folder, or a file of recorded outputs
+  scenario=    a name from `harness list scenarios`, or your own YAML or data file
+  metric=      a family, holistic for all seven, or one metric
+  experiment=  a saved matrix, such as demo
+  limit=  shots=  seed=  trials=  method=  wording=  perturbation=  judge=
+  db=  site=  mirror=  executor=
+
+example:
+  harness run model=HuggingFaceTB/SmolLM2-135M,./checkpoint scenario=mmlu,./questions.csv limit=200"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _KEYS
+    parser.add_argument(
+        "--dry-run", action="store_true", help="show the cells, request counts and a first prompt"
+    )
+    parser.add_argument("--cfg", choices=["job"], help="show each cell's composed config")
+    parser.add_argument(
+        "-m", "--multirun", action="store_true", help="accepted for Hydra users; sweeps are always on"
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    from harness.config import compose
+
+    plan = compose(args.overrides, args.config_dir)
+    if args.cfg:
+        return _show_config(plan, args.json)
+    if args.dry_run:
+        return _dry_run(plan, args.json)
+
+    from harness.api import run_plan
+    from harness.cli.run_summary import print_summary, summary_json
+
+    summary = run_plan(plan, args.command_line)
+    if args.json:
+        print_json(summary_json(summary, plan.workspace))
+    else:
+        print_summary(summary, plan.workspace)
+    if summary.problems and len(summary.outcomes) > 1:
+        notice(f"\n{len(summary.problems)} of {len(summary.outcomes)} cells did not finish:")
+        for outcome in summary.problems:
+            notice(f"  {outcome.problem}")
+    if all(outcome.bad_input for outcome in summary.outcomes):
+        return 2
+    return 1 if summary.problems else 0
+
+
+def _show_config(plan: "Plan", as_json: bool) -> int:
+    import json
+
+    import yaml
+
+    place = {key: getattr(plan.workspace, key) for key in ("db", "site", "mirror")}
+    place["executor"] = dataclasses.asdict(plan.workspace.executor)
+    cells = json.loads(json.dumps([dataclasses.asdict(cell) | place for cell in plan.cells], default=str))
+    if as_json:
+        print_json({"cells": cells})
+    else:
+        print(printable(yaml.safe_dump_all(cells, sort_keys=False, allow_unicode=True)), end="")
+    return 0
+
+
+def _dry_run(plan: "Plan", as_json: bool) -> int:
+    from harness.runner.dry_run import preview
+    from harness.runner.outcomes import cell_label
+
+    previews = preview(plan.cells, plan.workspace)
+    if as_json:
+        print_json(
+            {"cells": [vars(one) | _names(one.cell) | {"cell": cell_label(one.cell)} for one in previews]}
+        )
+    elif ready := [one for one in previews if one.error is None]:
+        rows = [(cell_label(p.cell), p.items, p.requests, p.new_requests, _dollars(p.cost)) for p in ready]
+        print_table(["cell", "items", "requests", "not stored", "estimated cost"], rows)
+        if any(one.cell.judges for one in ready):
+            print("Requests to the judge depend on the answers, and are not counted.")
+        for one in {one.cell.scenario.name: one for one in reversed(ready)}.values():
+            print(printable(f"\nFirst prompt of {cell_label(one.cell)}:\n\n{one.first_prompt}"))
+            if one.continuations:
+                print(printable(f"\nScored after it: {', '.join(map(repr, one.continuations))}"))
+    for one in previews:
+        if one.error:
+            notice(f"error: {cell_label(one.cell)}: {one.error}")
+    return 2 if any(one.error for one in previews) else 0
+
+
+def _names(cell: "Cell") -> dict[str, Any]:
+    return {
+        "model": cell.model.name,
+        "scenario": cell.scenario.name,
+        "metrics": [m.name for m in cell.metrics],
+    }
+
+
+def _dollars(cost: float | None) -> str:
+    return "" if cost is None else f"${cost:,.4f}"

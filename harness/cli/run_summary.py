@@ -1,0 +1,108 @@
+"""The end of a run, for the terminal and as JSON."""
+
+from typing import Any
+
+from harness.api import RunSummary
+from harness.cli.output import number, print_table, printable
+from harness.records import Score
+from harness.runner import CellOutcome
+from harness.specs.cell import Workspace
+from harness.specs.metric import FAMILIES
+from harness.store.rows import label
+
+_SCORE_KEYS = ("family", "metric", "value", "ci_low", "ci_high", "n", "scorer", "reason", "estimate")
+
+
+def summary_json(summary: RunSummary, workspace: Workspace) -> dict[str, Any]:
+    return {
+        "run": summary.run,
+        "complete": not summary.problems,
+        "results": [
+            _identity(outcome)
+            | {key: getattr(score, key) for key in _SCORE_KEYS}
+            | {"complete": not outcome.counts.failed and not score.missing}
+            for outcome in summary.outcomes
+            for score in outcome.scores
+        ],
+        "cells": [
+            _identity(outcome)
+            | vars(outcome.counts)
+            | {"complete": outcome.complete, "error": outcome.error, "notices": outcome.notices}
+            for outcome in summary.outcomes
+        ],
+        "requests": summary.usage,
+        "db": workspace.db,
+        "site": summary.site,
+    }
+
+
+def print_summary(summary: RunSummary, workspace: Workspace) -> None:
+    scenarios: dict[str, list[CellOutcome]] = {}
+    for outcome in summary.outcomes:
+        if outcome.scores:
+            scenarios.setdefault(label(outcome.cell.scenario.name, outcome.cell.settings), []).append(outcome)
+    for name, outcomes in scenarios.items():
+        print(printable(f"\n{name}  {outcomes[0].cell.scenario.caveat}".rstrip()))
+        rows = [_row(outcome, score) for outcome in outcomes for score in _shown(outcome)]
+        print_table(["model", "metric", "value", "95% interval", "n", "notes"], rows)
+    if not scenarios:
+        return
+    usage = summary.usage
+    spent = (
+        f" ({usage.prompt_tokens:,} tokens in, {usage.output_tokens:,} out, ${usage.cost:,.4f})"
+        if usage.cost
+        else ""
+    )
+    print(f"\nRequests: {usage.sent:,} sent{spent}, {usage.stored:,} already stored.")
+    print(printable(f"Every metric: {workspace.db} (`harness export results FILE`)"))
+    if summary.site:
+        print(printable(f"Site: {summary.site.resolve()}"))
+
+
+def _identity(outcome: CellOutcome) -> dict[str, str]:
+    cell = outcome.cell
+    return {
+        "model": cell.model.name,
+        "model_settings": cell.model.settings,
+        "scenario": cell.scenario.name,
+        "settings": cell.settings,
+    }
+
+
+def _shown(outcome: CellOutcome) -> list[Score]:
+    """The headline, the scenario's own metrics, one score a family, and whatever was asked for by name."""
+    cell = outcome.cell
+    named = {outcome.headline, *cell.scenario.metrics, *cell.asked_for}
+    named |= set(FAMILIES) if "holistic" in named else set()
+    return [
+        score
+        for score in outcome.scores
+        if score.metric in named or (score.primary and (score.value is not None or score.family in named))
+    ]
+
+
+def _row(outcome: CellOutcome, score: Score) -> list[Any]:
+    model = label(outcome.cell.model.name, outcome.cell.model.settings)
+    if score.value is None:
+        return [model, score.metric, "not measured", "", "", score.reason]
+    bounds = "" if score.ci_low is None else f"{number(score.ci_low)} to {number(score.ci_high)}"
+    counts = outcome.counts
+    remarks = ["estimate"] if score.estimate else []
+    if counts.failed or score.missing:
+        remarks.append(f"INCOMPLETE: {score.n} of {score.n + max(score.missing, counts.failed)} scored")
+    if score.metric == outcome.headline:
+        flagged = {
+            "truncated": counts.truncated,
+            "unparsed": counts.unparsed,
+            "tied": counts.ties,
+            "out of tokens": counts.out_of_tokens,
+        }
+        remarks += [f"{count} {what}" for what, count in flagged.items() if count]
+    return [
+        model,
+        score.metric,
+        score.value,
+        bounds,
+        score.n,
+        "; ".join(filter(None, [*remarks, score.scorer])),
+    ]

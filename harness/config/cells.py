@@ -1,0 +1,161 @@
+"""One value for every key becomes one cell."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from harness.config.library import Library
+from harness.config.metrics import at_rate, metric_names, named_specs
+from harness.config.models import model_spec
+from harness.config.overrides import quote
+from harness.config.root import WORKSPACE_KEYS, RootConfig
+from harness.config.scenarios import SHORTCUTS, scenario_spec
+from harness.config.settings import changed, settings_label
+from harness.config.structure import convert, structure
+from harness.config.trees import overridden, under
+from harness.errors import InputError
+from harness.specs.cell import Cell
+from harness.specs.metric import MetricSpec
+from harness.specs.model import ModelSpec
+from harness.specs.perturbation import PerturbationSpec
+from harness.specs.scenario import ScenarioSpec
+
+T = TypeVar("T")
+
+_WHERE = "The command"
+
+
+class CellMaker:
+    """Each model, scenario and metric list is composed once, however many cells share it."""
+
+    def __init__(self, library: Library, root: RootConfig, command_keys: type | None) -> None:
+        self._library, self._root, self._command_keys = library, root, command_keys
+        self._made: dict[str, Any] = {}
+
+    def _once(self, make: Callable[..., T], *arguments: Any) -> T:
+        key = f"{make.__name__}{quote(arguments)}"
+        if key not in self._made:
+            self._made[key] = make(*arguments)
+        made: T = self._made[key]
+        return made
+
+    def make(self, given: Mapping[str, Any]) -> Cell:
+        values = {**self._root.values, **given}
+        for key in ("model", "scenario"):
+            if values[key] is None:
+                raise InputError(f"Say which {key} to use, with {key}=NAME. See `harness list {key}s`.")
+        sampling = {
+            "limit": _at_least(1, convert(int | None, values["limit"], _WHERE, "limit"), "limit"),
+            "seed": _at_least(0, convert(int, values["seed"], _WHERE, "seed"), "seed"),
+            "trials": _at_least(1, convert(int, values["trials"], _WHERE, "trials"), "trials"),
+        }
+        shortcuts = {
+            key: values[shortcut] for shortcut, key in SHORTCUTS.items() if values[shortcut] is not None
+        }
+        scenario, scenario_settings = self._once(
+            self._scenario, _one(values, "scenario"), shortcuts | under("scenario", given)
+        )
+        relevant = {key: value for key, value in given.items() if self._affects_metrics(key)}
+        metrics, perturbations, metric_settings = self._once(
+            self._measures, scenario.name, scenario.metrics, relevant
+        )
+        cell = Cell(
+            model=self._once(self._model, "model", _one(values, "model"), under("model", given)),
+            scenario=scenario,
+            metrics=metrics,
+            perturbations=perturbations,
+            asked_for=_names(values, "metric") or (),
+            judges=self._models("judge", values),
+            controls=self._models("control", values),
+            options=self._command_options(given),
+            overrides=self._overrides(given),
+            **sampling,
+        )
+        sampled = changed(Cell(cell.model, scenario, metrics), cell, sampling)
+        return dataclasses.replace(
+            cell, settings=settings_label(sampled | scenario_settings | metric_settings)
+        )
+
+    def _model(self, role: str, typed: str, changes: Mapping[str, Any]) -> ModelSpec:
+        return model_spec(typed, changes, self._library, role)
+
+    def _models(self, role: str, values: Mapping[str, Any]) -> tuple[ModelSpec, ...]:
+        changes = under(role, values)
+        if changes and not values[role]:
+            raise InputError(
+                f"{role}.{next(iter(changes))} is set, but no {role} is named. Add {role}=MODEL."
+            )
+        return tuple(self._once(self._model, role, typed, changes) for typed in _names(values, role) or ())
+
+    def _scenario(self, typed: str, changes: Mapping[str, Any]) -> tuple[ScenarioSpec, dict[str, Any]]:
+        return scenario_spec(typed, changes, self._library)
+
+    def _affects_metrics(self, key: str) -> bool:
+        return key.partition(".")[0] in ("metric", "perturbation", *self._root.options)
+
+    def _measures(
+        self, scenario: str, own: Sequence[str], given: Mapping[str, Any]
+    ) -> tuple[tuple[MetricSpec, ...], tuple[PerturbationSpec, ...], dict[str, Any]]:
+        values, options = {**self._root.values, **given}, self._root.options_with(given)
+        perturbations, settings = self._perturbations(values, options)
+        names = metric_names(_names(values, "metric"), scenario, own, self._library)
+        if "perturbation" in given:  # naming a perturbation asks for its family
+            families = sorted({spec.family for spec in perturbations})
+            names = list(dict.fromkeys(names + metric_names(families, scenario, own, self._library)))
+        changes = under("metric", given)
+        metrics = named_specs(MetricSpec, "metric", names, changes, options, self._library)
+        plain = named_specs(MetricSpec, "metric", names, {}, options, self._library) if changes else metrics
+        settings |= changed(
+            dict(zip(names, plain, strict=True)), dict(zip(names, metrics, strict=True)), changes
+        )
+        used = tuple(
+            spec for spec in perturbations if any(metric.family == spec.family for metric in metrics)
+        )
+        if not used and (unused := under("perturbation", given)):
+            raise InputError(
+                f"perturbation.{next(iter(unused))} is set, but no perturbation runs. "
+                "Add metric=robustness or metric=fairness, or name one with perturbation=."
+            )
+        return tuple(metrics), used, settings
+
+    def _perturbations(
+        self, values: Mapping[str, Any], options: Mapping[str, Any]
+    ) -> tuple[list[PerturbationSpec], dict[str, Any]]:
+        names, changes = (
+            list(dict.fromkeys(_names(values, "perturbation") or ())),
+            under("perturbation", values),
+        )
+        settings = {f"perturbation.{key}": convert(Any, value, _WHERE, key) for key, value in changes.items()}
+        if set(names) != set(_names(self._root.values, "perturbation") or ()):
+            settings["perturbation"] = names[0] if len(names) == 1 else sorted(names)
+        rate = changes.pop("rate", None)
+        specs = named_specs(PerturbationSpec, "perturbation", names, changes, options, self._library)
+        if rate is not None:
+            specs = at_rate(specs, convert(float, rate, _WHERE, "perturbation.rate"))
+        return specs, settings
+
+    def _command_options(self, given: Mapping[str, Any]) -> Any:
+        if self._command_keys is None:
+            return None
+        names = {field.name for field in dataclasses.fields(self._command_keys)}
+        own = {key: value for key, value in given.items() if key.partition(".")[0] in names}
+        return structure(self._command_keys, overridden({}, own), _WHERE)
+
+    def _overrides(self, given: Mapping[str, Any]) -> tuple[str, ...]:
+        kept = {key: value for key, value in given.items() if key.partition(".")[0] not in WORKSPACE_KEYS}
+        return tuple(f"{key}={quote(value)}" for key, value in kept.items())
+
+
+def _names(values: Mapping[str, Any], key: str) -> tuple[str, ...] | None:
+    names: tuple[str, ...] | None = convert(tuple[str, ...] | None, values[key], _WHERE, key)
+    return names
+
+
+def _one(values: Mapping[str, Any], key: str) -> str:
+    return str(convert(str, values[key], _WHERE, key))
+
+
+def _at_least(lowest: int, value: Any, key: str) -> Any:
+    if value is not None and value < lowest:
+        raise InputError(f"{key}={value} is too small. Give {lowest} or more.")
+    return value

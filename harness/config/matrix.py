@@ -1,0 +1,140 @@
+"""The command's overrides become the run matrix."""
+
+import dataclasses
+import itertools
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.config.cells import CellMaker
+from harness.config.library import Library
+from harness.config.overrides import parse
+from harness.config.root import WORKSPACE_KEYS, RootConfig
+from harness.config.structure import structure
+from harness.errors import InputError
+from harness.locations import BUILT_IN, search_roots
+from harness.specs.cell import Cell, Workspace
+
+Axes = dict[str, tuple[Any, ...]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    cells: tuple[Cell, ...]
+    workspace: Workspace
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A saved matrix. Each run is a list of overrides, as they would be typed."""
+
+    runs: tuple[tuple[str, ...], ...]
+    description: str = ""
+
+
+def compose(overrides: Sequence[str], config_dir: Path | None = None, options: type | None = None) -> Plan:
+    """`options` is a command's own dataclass: its fields become top-level keys, and `cell.options`."""
+    library = _library(config_dir)
+    root = RootConfig(library)
+    own_keys = [field.name for field in dataclasses.fields(options)] if options else []
+    maker = CellMaker(library, root, options)
+    cells: list[Cell] = []
+    places: dict[str, Any] = {}
+    for axes in _runs(_parse(overrides, library), library):
+        root.check_keys(axes, [*root.values, "experiment", *own_keys])
+        combinations = list(_combinations(axes, root))
+        cells += map(maker.make, combinations)
+        places = combinations[0] | places
+    return Plan(_distinct(cells), root.workspace(places))
+
+
+def workspace(overrides: Sequence[str], config_dir: Path | None = None) -> Workspace:
+    """For a command that runs no cells."""
+    library = _library(config_dir)
+    root = RootConfig(library)
+    axes = _parse(overrides, library)
+    root.check_keys(axes, WORKSPACE_KEYS)
+    _refuse_sweeps(axes)
+    return root.workspace({key: values[0] for key, values in axes.items()})
+
+
+def _library(config_dir: Path | None) -> Library:
+    if config_dir is not None and not Path(config_dir).is_dir():
+        raise InputError(
+            f"--config-dir {config_dir} is not a folder. Name the one that holds conf/ or scenarios/."
+        )
+    roots = search_roots(config_dir and Path(config_dir))
+    if config_dir is not None and roots[0].name in ("conf", "scenarios") and not (roots[0] / "conf").is_dir():
+        roots = search_roots(roots[0].parent)  # Hydra's own habit is to name conf/ itself
+    # So that a `_target_` can name a module beside the user's configs. Last, so that it shadows no library.
+    sys.path += [str(root) for root in roots if root != BUILT_IN and str(root) not in sys.path]
+    return Library(roots)
+
+
+def _parse(overrides: Sequence[str], library: Library) -> Axes:
+    return parse(overrides, lambda key: library.names("model" if key in ("judge", "control") else key))
+
+
+def _runs(axes: Axes, library: Library) -> Iterator[Axes]:
+    if "experiment" not in axes:
+        yield axes
+    typed = {key: values for key, values in axes.items() if key != "experiment"}
+    for name in map(str, axes.get("experiment", ())):
+        where = str(library.path("experiment", name))
+        runs = structure(Experiment, library.load("experiment", name), where).runs
+        if not runs:
+            raise InputError(f"{where}: `runs` is empty. Add a list of overrides, such as [scenario=mmlu].")
+        for run in runs:
+            try:
+                saved = _parse(run, library)
+            except InputError as error:
+                raise InputError(f"{where}: {error}") from error
+            yield saved | typed
+
+
+def _combinations(axes: Axes, root: RootConfig) -> Iterator[dict[str, Any]]:
+    _refuse_sweeps({key: values for key, values in axes.items() if key.partition(".")[0] in WORKSPACE_KEYS})
+    axes = dict(axes)
+    for key in ("model", "scenario"):  # a cell has one of each, so a list is a sweep
+        if values := _flat(axes.get(key, [root.values[key]])):
+            axes[key] = values
+    if len(axes.get("metric", ())) > 1:  # the metrics of one cell share its answers
+        axes["metric"] = (list(_flat(axes["metric"])),)
+    for combination in itertools.product(*axes.values()):
+        yield dict(zip(axes, combination, strict=True))
+
+
+def _flat(values: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple(item for value in values for item in (value if isinstance(value, list) else [value]))
+
+
+def _refuse_sweeps(axes: Mapping[str, Sequence[Any]]) -> None:
+    for key, values in axes.items():
+        if len(values) > 1:
+            raise InputError(
+                f"{key}= cannot be swept. If the comma is part of the value, write \"{key}='a,b'\"."
+            )
+
+
+def _distinct(cells: Sequence[Cell]) -> tuple[Cell, ...]:
+    """Drop repeats, and refuse two different things whose results would be stored under one name."""
+    models, scenarios = {}, {}  # type: ignore[var-annotated]
+    kept: dict[tuple[str, ...], list[Cell]] = {}
+    for cell in cells:
+        model, scenario = (cell.model.name, cell.model.settings), (cell.scenario.name, cell.settings)
+        if models.setdefault(model, cell.model) != cell.model:
+            raise InputError(
+                f"Two different models would both be called '{cell.model.name}'. "
+                "Run them in separate commands, each with its own model.name=."
+            )
+        if scenarios.setdefault(scenario, cell.scenario) != cell.scenario:
+            raise InputError(
+                f"Two different scenarios would both be called '{cell.scenario.name}'. "
+                "Rename a file, or run them in separate commands, each with its own scenario.name=."
+            )
+        alike = kept.setdefault(model + scenario, [])
+        if all(dataclasses.replace(cell, overrides=other.overrides) != other for other in alike):
+            alike.append(cell)
+    return tuple(cell for alike in kept.values() for cell in alike)

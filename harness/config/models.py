@@ -1,0 +1,78 @@
+"""`model=` becomes a ModelSpec: a preset, a Hub id, a checkpoint folder or recorded outputs."""
+
+import inspect
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from harness.config.library import YAML_SUFFIXES, Library
+from harness.config.overrides import quote, shell_word
+from harness.config.settings import changed, settings_label
+from harness.config.structure import check_arguments, convert, structure
+from harness.config.trees import interpolate, overridden
+from harness.errors import InputError, suggest
+from harness.specs.model import About, ModelSpec
+from harness.targets import locate
+
+_LOCAL = "harness.models.local.LocalModel"
+_RECORDED = "harness.models.recorded.RecordedModel"
+
+
+def model_spec(typed: str, changes: Mapping[str, Any], library: Library, role: str = "model") -> ModelSpec:
+    base, where = _base(typed, library, role)
+    base = interpolate(base, {}, where)
+    config = overridden(base, changes)
+    if "_target_" not in config:
+        raise InputError(f"{where}: '_target_' is missing. Name a backend class, such as {_LOCAL}.")
+    target = convert(str, config.pop("_target_"), where, f"{role}._target_")
+    backend = locate(target)
+    about = structure(About, config.pop("about", {}), where, f"{role}.about")
+    name = config.pop("name", None)
+    args = check_arguments(backend, config, where, role)
+    # A backend may say which key names the model, and which keys cannot change an answer.
+    naming_key = getattr(backend, "naming_key", None)
+    neutral = {"name", "about", *getattr(backend, "neutral_keys", ())}
+    if name is None and naming_key in changes:
+        name = args[naming_key]
+        neutral.add(naming_key)
+    defaults = {key: parameter.default for key, parameter in inspect.signature(backend).parameters.items()}
+    relevant = {key: value for key, value in changes.items() if key.partition(".")[0] not in neutral}
+    return ModelSpec(
+        name=typed if name is None else convert(str, name, where, f"{role}.name"),
+        target=target,
+        args=args,
+        about=about,
+        settings=settings_label(changed(defaults | base, args | {"target": target}, relevant)),
+    )
+
+
+def _base(typed: str, library: Library, role: str) -> tuple[dict[str, Any], str]:
+    """The config before overrides, and what to call it in messages."""
+    presets = library.names("model")
+    path, where = Path(typed).expanduser(), f"{role}={typed}"
+    if typed in presets:
+        if (path / "config.json").is_file():
+            raise InputError(
+                f"{where} is both a preset and a folder here. For the folder, write {role}=./{typed}."
+            )
+        return library.load("model", typed), f"{where} ({library.path('model', typed)})"
+    if typed and path.is_dir():
+        return {"_target_": _LOCAL, "repo": str(path)}, where
+    if path.is_file():
+        if path.suffix in YAML_SUFFIXES:
+            return library.read("model", path), where
+        return {"_target_": _RECORDED, "path": str(path)}, where
+    if re.fullmatch(r"\w[\w.-]*/[\w.-]+", typed, re.ASCII) and path.suffix not in (".jsonl", ".csv", ".json"):
+        known = (library.load("model", preset) for preset in presets)
+        about = next((preset.get("about", {}) for preset in known if preset.get("repo") == typed), {})
+        return {"_target_": _LOCAL, "repo": typed, "about": about}, where
+    if "=" in typed:
+        example = shell_word(f"{role}={quote('lr=3e-4,step=900')},other")
+        raise InputError(
+            f"{where}: there is no such folder. In a sweep, quote a name with a comma: {example}"
+        )
+    near = [*presets, *(str(path.parent / other.name) for other in path.parent.glob("[!.]*"))]
+    raise InputError(
+        f"{where} is not a preset, a Hub id (org/name), a folder or a file. {suggest(typed, near)}"
+    )

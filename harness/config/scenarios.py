@@ -1,0 +1,51 @@
+"""`scenario=` becomes a ScenarioSpec: a name in scenarios/, a YAML file or a plain data file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from harness.config.library import YAML_SUFFIXES, Library
+from harness.config.settings import changed
+from harness.config.structure import structure
+from harness.config.trees import overridden
+from harness.errors import InputError, suggest
+from harness.execution.recognition import base_scenario
+from harness.specs.scenario import ScenarioSpec
+
+SHORTCUTS = {"shots": "adaptation.shots", "method": "adaptation.method", "wording": "adaptation.wording"}
+
+
+def scenario_spec(
+    typed: str, changes: Mapping[str, Any], library: Library
+) -> tuple[ScenarioSpec, dict[str, Any]]:
+    """The scenario, and the overrides that really changed it."""
+    base, where = _base(typed, library)
+    plain = structure(ScenarioSpec, base, where)
+    if not changes:
+        return plain, {}
+    spec = structure(ScenarioSpec, overridden(base, changes), f"scenario={typed}", "scenario")
+    short = {key: shortcut for shortcut, key in SHORTCUTS.items()}
+    settings = changed(plain, spec, changes)
+    return spec, {
+        short.get(key, key.removeprefix("adaptation.")): v for key, v in settings.items() if key != "name"
+    }
+
+
+def _base(typed: str, library: Library) -> tuple[dict[str, Any], str]:
+    names = library.names("scenario")
+    path = library.path("scenario", typed) if typed in names else Path(typed).expanduser()
+    if not path.is_file():
+        if path.suffix or "/" in typed:
+            near = (str(path.parent / other.name) for other in path.parent.glob("[!.]*.*"))
+            raise InputError(f"scenario={typed}: there is no such file. {suggest(typed, near)}")
+        raise InputError(
+            f"There is no scenario '{typed}'. {suggest(typed, names)} See `harness list scenarios`."
+        )
+    if path.suffix.lower() in YAML_SUFFIXES:
+        return {"name": path.stem, **library.read("scenario", path), "folder": str(path.parent)}, str(path)
+    name = Path(path.name.removesuffix(".gz")).stem
+    if code_base := base_scenario(path):
+        return overridden(
+            library.load("scenario", code_base), {"name": name, "source.args.path": str(path)}
+        ), str(path)
+    return {"name": name, "source": {"path": str(path)}}, str(path)

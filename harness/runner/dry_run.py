@@ -1,0 +1,59 @@
+"""What a run would do, without loading a model or writing anything."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.errors import HarnessError
+from harness.records import ChoiceRequest, DocumentRequest, GenerationRequest
+from harness.runner.executors import InProcess
+from harness.runner.pool import ModelPool
+from harness.runner.preparing import Job, Preparer
+from harness.specs.cell import Cell, Workspace
+from harness.store import Store
+
+_LONGEST_DOCUMENT_SHOWN = 1000
+
+
+@dataclass(frozen=True)
+class Preview:
+    cell: Cell
+    items: int = 0
+    requests: int = 0
+    new_requests: int = 0  # distinct, and not stored yet
+    cost: float | None = None  # an estimate in US dollars, with every answer at its longest
+    first_prompt: str = ""
+    continuations: tuple[str, ...] = ()
+    error: str | None = None
+
+
+def preview(cells: Sequence[Cell], workspace: Workspace) -> list[Preview]:
+    preparer = Preparer(workspace.mirror)
+    with Store.open(workspace.db) if workspace.db.exists() else Store.in_memory() as store:
+        models = ModelPool(store.cache, InProcess())
+        return [_preview(cell, preparer, models) for cell in cells]
+
+
+def _preview(cell: Cell, preparer: Preparer, models: ModelPool) -> Preview:
+    try:
+        info = models.describe(cell.model)
+        preparer.check(cell, info)
+        job = preparer.job(cell, info)
+    except HarnessError as error:
+        return Preview(cell, error=str(error))
+    requests = job.requests
+    new, cost = models.preview(cell.model, requests)
+    continuations = requests[0].continuations if isinstance(requests[0], ChoiceRequest) else ()
+    return Preview(
+        cell, len(job.dataset.instances), len(requests), new, cost, _first_prompt(job), continuations
+    )
+
+
+def _first_prompt(job: Job) -> str:
+    request = job.tasks[0].requests[0]
+    if isinstance(request, DocumentRequest):
+        return "".join(request.pieces)[:_LONGEST_DOCUMENT_SHOWN]
+    if not isinstance(request, ChoiceRequest | GenerationRequest):
+        return ""
+    if job.info.chat_template is None or not request.prompt.chat:
+        return request.prompt.text()
+    return "\n".join(f"[{turn.role}] {turn.content}" for turn in request.prompt.messages())

@@ -1,0 +1,32 @@
+"""Where a model's requests are answered."""
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from harness.records import Model, Request, Response
+from harness.specs.model import ModelSpec
+from harness.targets import locate
+
+
+class Executor(Protocol):
+    def answer(
+        self, spec: ModelSpec, backend: Model, requests: Sequence[Request]
+    ) -> Iterable[tuple[int, Response]]:
+        """As `Model.answer`. `backend` is this process's own, not yet loaded."""
+
+    def close(self) -> None: ...
+
+
+class InProcess:
+    def answer(
+        self, spec: ModelSpec, backend: Model, requests: Sequence[Request]
+    ) -> Iterable[tuple[int, Response]]:
+        return backend.answer(requests)
+
+    def close(self) -> None:
+        """The backends hold all there is to free."""
+
+
+def make_backend(spec: ModelSpec) -> Model:
+    backend: Model = locate(spec.target)(**spec.args)
+    return backend

@@ -1,0 +1,31 @@
+"""What became of a cell."""
+
+from dataclasses import dataclass, field
+
+from harness.records import Score
+from harness.specs.cell import Cell
+from harness.store import Counts
+from harness.store.rows import label
+
+
+@dataclass(frozen=True)
+class CellOutcome:
+    cell: Cell
+    headline: str = ""
+    scores: tuple[Score, ...] = ()  # none if the cell failed before it could be scored
+    counts: Counts = field(default_factory=Counts)
+    notices: tuple[str, ...] = ()
+    error: str | None = None  # why it failed, or why it is incomplete
+    bad_input: bool = False
+
+    @property
+    def complete(self) -> bool:
+        return self.error is None
+
+    @property
+    def problem(self) -> str:
+        return f"{'incomplete' if self.scores else 'failed'}: {cell_label(self.cell)}: {self.error}"
+
+
+def cell_label(cell: Cell) -> str:
+    return f"{label(cell.model.name, cell.model.settings)} on {label(cell.scenario.name, cell.settings)}"

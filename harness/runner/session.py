@@ -1,0 +1,170 @@
+"""The central loop. It knows no benchmark, backend or metric by name."""
+
+import dataclasses
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from types import TracebackType
+
+from harness import metrics, prompting
+from harness.errors import HarnessError, InputError
+from harness.records import Evidence, Prediction, Response, Score
+from harness.runner.outcomes import CellOutcome, cell_label
+from harness.runner.pool import ModelPool, explain
+from harness.runner.preparing import Job, Preparer
+from harness.runner.progress import announce
+from harness.runner.provenance import provenance, rerun_command
+from harness.specs.cell import Cell, Workspace
+from harness.store import CellResult, Counts, StorageError, Store
+from harness.targets import locate
+
+Answered = tuple[list[Prediction], Exception | None]
+
+
+class Session:
+    """One command's work, stored as one run."""
+
+    def __init__(self, workspace: Workspace, command: str = "") -> None:
+        self._workspace, self._command = workspace, command
+        self._preparer = Preparer(workspace.mirror)
+        self._complete = True
+
+    def __enter__(self) -> "Session":
+        with ExitStack() as stack:
+            self.store = stack.enter_context(Store.open(self._workspace.db, create=True))
+            executor = self._workspace.executor
+            self.models = ModelPool(self.store.cache, locate(executor.target)(**executor.args))
+            stack.callback(self.models.close)
+            self.run_id = self.store.start_run(self._command)
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        with self._cleanup:
+            if not isinstance(error, StorageError):
+                self.store.finish_run("stopped" if error else "complete" if self._complete else "incomplete")
+
+    def run(self, cells: Sequence[Cell]) -> list[CellOutcome]:
+        """Check every cell, then take the models in turn. A cell that fails does not stop the others."""
+        outcomes, ready = [], []
+        for cell in cells:
+            try:
+                self._preparer.check(cell, self.models.describe(cell.model))
+                ready.append(cell)
+            except Exception as error:
+                outcomes.append(self._failed(cell, error))
+        while ready:
+            model = ready[0].model
+            outcomes += self._run_model([cell for cell in ready if cell.model == model])
+            ready = [cell for cell in ready if cell.model != model]
+            if not any(model.args == judge.args for cell in ready for judge in cell.judges):
+                self.models.release(model)
+        order = {id(cell): place for place, cell in enumerate(cells)}
+        return sorted(outcomes, key=lambda outcome: order[id(outcome.cell)])
+
+    def predict(self, cell: Cell) -> list[Prediction]:
+        """A cell's predictions, neither scored nor saved as a result."""
+        [(predictions, error)] = self._answer([self._preparer.job(cell, self.models.describe(cell.model))])
+        if error:
+            raise error
+        return predictions
+
+    def _run_model(self, cells: Sequence[Cell]) -> Iterator[CellOutcome]:
+        jobs = []
+        for cell in cells:
+            try:
+                jobs.append(self._preparer.job(cell, self.models.describe(cell.model)))
+            except Exception as error:
+                yield self._failed(cell, error)
+        for job, (predictions, gave_up) in zip(jobs, self._answer(jobs), strict=True):
+            try:
+                if gave_up and all(prediction.error for prediction in predictions):
+                    raise gave_up
+                yield self._score(job, predictions)
+            except Exception as error:
+                yield self._failed(job.cell, error)
+
+    def _answer(self, jobs: Sequence[Job]) -> list[Answered]:
+        """All of a model's requests go to it together, so that it can share work between them."""
+        tasks = [task for job in jobs for task in job.tasks]
+        responses: list[list[Response]] = [[] for _ in tasks]
+        waiting, error = list(range(len(tasks))), None
+        while waiting:
+            new = {place: tasks[place].requests[len(responses[place]) :] for place in waiting}
+            answers, raised = self.models.attempt(jobs[0].cell.model, list(itertools.chain(*new.values())))
+            error, remaining, waiting = error or raised, iter(answers), []
+            for place, requests in new.items():
+                responses[place] += itertools.islice(remaining, len(requests))
+                if longer := prompting.next_turn(tasks[place], responses[place]):
+                    tasks[place] = longer
+                    waiting.append(place)
+        if error and not isinstance(error, HarnessError) and len(jobs) > 1:
+            # An unforeseen fault may come from one scenario's requests, and must not sink the others.
+            return [answered for job in jobs for answered in self._answer([job])]
+        predictions = map(prompting.read_prediction, tasks, responses)
+        return [(list(itertools.islice(predictions, len(job.tasks))), error) for job in jobs]
+
+    def _score(self, job: Job, predictions: list[Prediction]) -> CellOutcome:
+        cell = job.cell
+        evidence = Evidence(cell, job.info, predictions, self.models)
+        scores = metrics.score_cell(evidence)
+        from_model = sorted(
+            {r.notice for prediction in predictions for r in prediction.responses if r.notice}
+        )
+        for notice in from_model:
+            self._preparer.say_once(f"{cell_label(cell)}: {notice}")
+        result = CellResult(
+            model=cell.model.name,
+            model_settings=cell.model.settings,
+            scenario=cell.scenario.name,
+            settings=cell.settings,
+            headline=_headline(cell, scores),
+            predictions=predictions,
+            sample_scores=metrics.sample_scores(evidence, scores),
+            scores=scores,
+            notices=(*job.notices, *from_model),
+            command=rerun_command(job),
+            provenance=provenance(job, predictions),
+        )
+        self.store.save_cell(result)
+        light = tuple(dataclasses.replace(score, items={}, notes={}) for score in scores)
+        shortfall = _shortfall(predictions, scores)
+        return self._noted(
+            CellOutcome(
+                cell, result.headline, light, Counts.of(predictions), tuple(result.notices), shortfall
+            )
+        )
+
+    def _failed(self, cell: Cell, error: Exception) -> CellOutcome:
+        if isinstance(error, StorageError) or os.environ.get("HARNESS_DEBUG"):
+            raise error
+        return self._noted(CellOutcome(cell, error=explain(error), bad_input=isinstance(error, InputError)))
+
+    def _noted(self, outcome: CellOutcome) -> CellOutcome:
+        if not outcome.complete:
+            self._complete = False
+            announce(outcome.problem)
+        return outcome
+
+
+def _headline(cell: Cell, scores: Sequence[Score]) -> str:
+    """The headline metric's own score, or the first of several that it gives."""
+    name = cell.metrics[0].name
+    return name if any(score.metric == name for score in scores) else scores[0].metric
+
+
+def _shortfall(predictions: Sequence[Prediction], scores: Sequence[Score]) -> str | None:
+    if failed := [prediction for prediction in predictions if prediction.error]:
+        counts = Counts.of(predictions)
+        what = (
+            f"{counts.items - counts.failed} of {counts.items} items were scored"
+            if counts.failed
+            else f"{len(failed)} perturbed copies were not scored"
+        )
+        return f"{what}. First error: {failed[0].error}"
+    if short := next((score for score in scores if score.missing), None):
+        return f"{short.metric} lacks {short.missing} items. {short.reason}".strip()
+    return None
