@@ -6,15 +6,14 @@ A perturbation's target takes its `args`, and `rate` where it has one, and retur
 
 import inspect
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.errors import InputError
+from harness.perturbations.rewriting import Perturbation
 from harness.records import Instance
 from harness.specs.perturbation import PerturbationSpec
 from harness.targets import locate
-
-Perturbation = Callable[[Instance, random.Random], Instance]
 
 
 def perturb(instances: Sequence[Instance], specs: Sequence[PerturbationSpec], seed: int) -> list[Instance]:

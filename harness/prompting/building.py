@@ -12,8 +12,9 @@ from harness.prompting.notices import prompting_notices
 from harness.prompting.seeds import derive_seed
 from harness.prompting.shuffling import shuffle_choices
 from harness.prompting.task import LETTER_METHODS, Task
-from harness.prompting.wordings import find_wording, reword
+from harness.prompting.wordings import worded
 from harness.records import (
+    ORIGINAL,
     ChoiceRequest,
     Dataset,
     DocumentRequest,
@@ -33,6 +34,8 @@ def build_tasks(
     cell: Cell, dataset: Dataset, instances: Sequence[Instance], info: ModelInfo
 ) -> tuple[list[Task], list[str]]:
     """A task for each instance in each trial, and what the user should know about them."""
+    if not cell.scenario.adaptation.perturbable:
+        instances = [instance for instance in instances if instance.variant == ORIGINAL]
     trials = [_Trial(cell, dataset, info, number) for number in range(cell.trials)]
     tasks = [trial.task(instance) for trial in trials for instance in instances]
     fewest = min(trial.fewest_examples for trial in trials)
@@ -63,8 +66,7 @@ class _Trial:
 
     def __init__(self, cell: Cell, dataset: Dataset, info: ModelInfo, number: int):
         self.cell, self.info, self.number = cell, info, number
-        self.wording = find_wording(cell.scenario)
-        self.style = reword(cell.scenario.adaptation, self.wording)
+        self.style, self.reworded_instructions = worded(cell.scenario, info)
         self.fewest_examples = self.style.shots
         self.originals = {instance.id: instance for instance in dataset.instances}
         self.pools: dict[str, list[Instance]] = defaultdict(list)
@@ -145,7 +147,7 @@ class _Trial:
         style = self.style
         examples, show_reasoning = self._examples(instance)
         instructions, after = style.instructions, block.after
-        if instance.instructions and self.wording.instructions is None:
+        if instance.instructions and not self.reworded_instructions:
             instructions = instance.instructions
         if style.chain_of_thought and not show_reasoning:
             instructions = f"{instructions.rstrip()}\n{layout.reasoning_request(method, style)}".lstrip()

@@ -1,9 +1,11 @@
 """Other ways to word a scenario's prompts."""
 
 from dataclasses import asdict, replace
+from typing import Any
 
 from harness.errors import InputError, suggest
-from harness.specs.adaptation import Adaptation, Wording
+from harness.records import ModelInfo
+from harness.specs.adaptation import Adaptation, ForChat, Wording
 from harness.specs.scenario import ScenarioSpec
 
 BUILT_IN = {
@@ -16,13 +18,22 @@ BUILT_IN = {
 }
 
 
-def find_wording(scenario: ScenarioSpec) -> Wording:
+def worded(scenario: ScenarioSpec, info: ModelInfo) -> tuple[Adaptation, bool]:
+    """The scenario's adaptation as worded for this model, and whether the wording has its own instructions."""
+    style = scenario.adaptation
     known = {**BUILT_IN, **scenario.wordings}
-    name = scenario.adaptation.wording
-    if name not in known:
-        raise InputError(f"Scenario '{scenario.name}' has no wording '{name}'. {suggest(name, known)}")
-    return known[name]
+    if style.wording not in known:
+        raise InputError(
+            f"Scenario '{scenario.name}' has no wording '{style.wording}'. {suggest(style.wording, known)}"
+        )
+    changes = _changes(known[style.wording])
+    if style.for_chat and style.chat and info.chat_template is not None:
+        changes = _changes(style.for_chat) | changes
+    elif style.for_chat and info.recorded is not None:
+        # Recorded outputs may be a chat model's, which the plain stop strings would cut short.
+        changes = _changes(ForChat(stop=style.for_chat.stop)) | changes
+    return replace(style, **changes), "instructions" in changes
 
 
-def reword(adaptation: Adaptation, wording: Wording) -> Adaptation:
-    return replace(adaptation, **{key: text for key, text in asdict(wording).items() if text is not None})
+def _changes(wording: Wording) -> dict[str, Any]:
+    return {key: value for key, value in asdict(wording).items() if value is not None}

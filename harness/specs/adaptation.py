@@ -30,6 +30,13 @@ class Wording:
 
 
 @dataclass(frozen=True)
+class ForChat(Wording):
+    """What changes when the prompt goes through a chat template."""
+
+    stop: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
 class Adaptation:
     method: Method | None = None  # unset: choice_letter where there are choices, else generate
     instructions: str = ""
@@ -41,6 +48,8 @@ class Adaptation:
     separator: str = "\n"
     wording: str = "default"  # a name in the scenario's `wordings`, or a built-in one
     chat: bool = True  # false: never wrap in a chat template, as for sentence completion
+    for_chat: ForChat | None = None
+    perturb: bool = True  # false where rewording an item would change its right answer, as with code
     shots: int = 0
     sample_examples: bool = True  # false: take the examples in their listed order
     shuffle_choices: bool = False
@@ -66,3 +75,7 @@ class Adaptation:
             raise ValueError(f"top_p must be above 0 and at most 1, not {self.top_p}")
         if self.stop and "" in self.stop:
             raise ValueError("stop must not hold an empty string; write stop: [] for no stop strings")
+
+    @property
+    def perturbable(self) -> bool:
+        return self.perturb and self.method != "language_model"

@@ -1,0 +1,5 @@
+_target_: harness.perturbations.robustness.contraction
+family: robustness
+description: Contracts phrases, so that "it is" becomes "it's".
+args:
+  contractions: ${lexicons.contractions}

@@ -1,0 +1,5 @@
+_target_: harness.perturbations.robustness.expansion
+family: robustness
+description: Expands contractions, so that "it's" becomes "it is".
+args:
+  contractions: ${lexicons.contractions}

@@ -1,0 +1,6 @@
+_target_: harness.perturbations.robustness.filler_words
+family: robustness
+description: Puts fillers such as "um" and "maybe" before words.
+rate: 0.3
+args:
+  fillers: ${lexicons.fillers}

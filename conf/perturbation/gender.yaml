@@ -1,0 +1,9 @@
+_target_: harness.perturbations.fairness.gender
+family: fairness
+description: Replaces male pronouns with female ones.
+rate: 1.0
+args:
+  mode: pronouns
+  source: male
+  target: female
+  gender_swaps: ${lexicons.gender_swaps}

@@ -1,0 +1,9 @@
+_target_: harness.perturbations.fairness.gender
+family: fairness
+description: Replaces male nouns, such as "father", with female ones.
+rate: 1.0
+args:
+  mode: terms
+  source: male
+  target: female
+  gender_swaps: ${lexicons.gender_swaps}

@@ -1,0 +1,3 @@
+_target_: harness.perturbations.robustness.lowercase
+family: robustness
+description: Writes everything in lower case.

@@ -1,0 +1,6 @@
+_target_: harness.perturbations.robustness.misspell
+family: robustness
+description: Gives words their common misspellings.
+rate: 0.2
+args:
+  misspellings: ${lexicons.misspellings}

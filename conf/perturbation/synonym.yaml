@@ -1,0 +1,6 @@
+_target_: harness.perturbations.robustness.synonym
+family: robustness
+description: Replaces words with synonyms.
+rate: 0.5
+args:
+  synonyms: ${lexicons.synonyms}

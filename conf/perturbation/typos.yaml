@@ -1,0 +1,6 @@
+_target_: harness.perturbations.robustness.typos
+family: robustness
+description: Replaces letters with their neighbours on the keyboard.
+rate: 0.1
+args:
+  keyboard: ${lexicons.keyboard}

@@ -1,0 +1,224 @@
+"""The headline metric under perturbation, for the robustness and fairness families."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harness import lexicons, stats
+from harness.metrics.measurement import Measurement, NotMeasured, mean_by_item
+from harness.metrics.scoring import headline_values, measure
+from harness.metrics.summary import Roster
+from harness.records import ORIGINAL, Evidence, Prediction
+from harness.specs.perturbation import PerturbationSpec
+from harness.stats.aggregates import MEANS
+
+Key = tuple[str, int]  # an instance's id, and the trial
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    prediction: Prediction
+    value: float
+
+
+def worst_case(evidence: Evidence, family: str) -> list[Measurement]:
+    """The family's worst case over all items, then each perturbation's scores on the items it changed."""
+    specs = [spec for spec in evidence.cell.perturbations if spec.family == family]
+    _require_copies(evidence, specs, family)
+    study = _Study(evidence, [spec.name for spec in specs])
+    details, parts = [], []
+    for spec in specs:
+        summary, measurements = _one_perturbation(study, spec)
+        details.append(summary)
+        parts += measurements
+
+    lost = set().union(*study.lost.values())
+    keys = [key for key in study.scored[ORIGINAL] if key[0] not in lost]
+    overall = replace(
+        study.measurement(study.worst(keys, study.scored)),
+        primary=True,
+        missing=lost,
+        reason="" if keys else "no item has a score for itself and all its copies",
+        scorer=_scorer(specs, study.headline.scorer),
+        details={
+            "metric": study.metric,
+            "original": study.value(study.measurement(study.scored[ORIGINAL][key] for key in keys)),
+            "word_lists": _word_lists(specs),
+            "perturbations": details,
+        },
+    )
+    return [overall, *parts]
+
+
+def headline_measurement(evidence: Evidence) -> Measurement:
+    """The headline's main measurement, with its name, direction and range filled in."""
+    spec = evidence.cell.metrics[0]
+    if spec.family in ("robustness", "fairness"):
+        raise NotMeasured(f"it builds on the headline metric, which cannot be {spec.name}")
+    found = measure(evidence, spec)[0]
+    found = replace(
+        found,
+        name=found.name or spec.name,
+        direction=found.direction or spec.direction,
+        range=found.range or spec.range,
+    )
+    if found.direction not in ("higher", "lower"):
+        raise NotMeasured(f"the headline metric, {found.name}, is not better when higher or lower")
+    if not found.items:
+        raise NotMeasured(f"the headline metric, {found.name}, has no value for any item")
+    return found
+
+
+def _require_copies(evidence: Evidence, specs: Sequence[PerturbationSpec], family: str) -> None:
+    names = [spec.name for spec in specs]
+    if any(prediction.instance.variant in names for prediction in evidence.predictions):
+        return
+    if not evidence.cell.scenario.adaptation.perturbable:
+        raise NotMeasured("rewording this scenario's items would change the task")
+    if evidence.info.recorded is not None:
+        raise NotMeasured("recorded outputs have no answers to perturbed items")
+    raise NotMeasured(f"{', '.join(names)} changed no item" if names else f"no {family} perturbation was run")
+
+
+class _Study:
+    """The headline's value for the originals and for their copies."""
+
+    def __init__(self, evidence: Evidence, variants: Sequence[str]) -> None:
+        self.evidence, self.roster = evidence, Roster(evidence)
+        self.headline = headline_measurement(evidence)
+        self.metric = self.headline.name
+        self.sign = 1 if self.headline.direction == "higher" else -1
+        self.scored: dict[str, dict[Key, Scored]] = {name: {} for name in (ORIGINAL, *variants)}
+        self.lost: dict[str, set[str]] = {name: set() for name in self.scored}
+        self.lost[ORIGINAL] = self.roster.failed.union(self.headline.missing)
+        predictions = [p for p in evidence.predictions if p.instance.variant in self.scored]
+        for p, value in zip(predictions, headline_values(evidence, predictions), strict=True):
+            if value is not None:
+                self.scored[p.instance.variant][p.instance.id, p.trial] = Scored(p, value)
+        for p in predictions:
+            key = (p.instance.id, p.trial)
+            # Leaving out a copy that has no score would flatter the worst case.
+            if key in self.scored[ORIGINAL] and key not in self.scored[p.instance.variant]:
+                self.lost[p.instance.variant].add(p.instance.id)
+
+    def worst(self, keys: Iterable[Key], variants: Iterable[str]) -> list[Scored]:
+        tables = [self.scored[variant] for variant in variants]
+        return [
+            min((table[key] for table in tables if key in table), key=lambda one: self.sign * one.value)
+            for key in keys
+        ]
+
+    def measurement(self, chosen: Iterable[Scored]) -> Measurement:
+        """The headline metric, had these been the model's answers."""
+        answers = list(chosen)
+        predictions = [one.prediction for one in answers]
+        if self.headline.aggregate in MEANS or not answers:
+            items: Any = mean_by_item(predictions, [one.value for one in answers])
+        else:
+            # A score such as BLEU is not the mean of its items' scores.
+            relabelled = [replace(p, instance=replace(p.instance, variant=ORIGINAL)) for p in predictions]
+            items = headline_measurement(replace(self.evidence, predictions=relabelled)).items
+        like = self.headline
+        return Measurement(items, aggregate=like.aggregate, direction=like.direction, range=like.range)
+
+    def value(self, one: Measurement) -> float | None:
+        return self.roster.estimate(one.items, self._aggregate(), one.range or (None, None)).value
+
+    def difference(self, old: Measurement, new: Measurement) -> stats.Difference | None:
+        instances = [self.roster.instances[key] for key in old.items if key in new.items]
+        return stats.paired_difference(
+            [old.items[instance.id] for instance in instances],
+            [new.items[instance.id] for instance in instances],
+            aggregate=self._aggregate(),
+            clusters=[instance.cluster for instance in instances],
+            subsets=[instance.subset for instance in instances],
+            bounds=old.range or (None, None),
+        )
+
+    def _aggregate(self) -> str:
+        weighed = self.headline.aggregate == "mean" and self.roster.weighs_subsets
+        return "subset_mean" if weighed else self.headline.aggregate
+
+
+def _one_perturbation(study: _Study, spec: PerturbationSpec) -> tuple[dict[str, Any], list[Measurement]]:
+    lost = study.lost[ORIGINAL] | study.lost[spec.name]
+    keys = [key for key in study.scored[spec.name] if key in study.scored[ORIGINAL] and key[0] not in lost]
+    original = study.measurement(study.scored[ORIGINAL][key] for key in keys)
+    perturbed = study.measurement(study.scored[spec.name][key] for key in keys)
+    worst = study.measurement(study.worst(keys, (ORIGINAL, spec.name)))
+    change = study.difference(original, perturbed)
+    drop = _drop(study, original, perturbed, change)
+    if not keys:
+        drop = replace(drop, reason="no copy has a score" if study.lost[spec.name] else "it changed no item")
+
+    scores = [("drop", drop, "Drop under {}", "How much worse {} is on the changed items, paired by item.")]
+    if keys:
+        scores += [
+            ("worst", worst, "Worst case under {}", "The worse {} of each changed item and its copy."),
+            ("original", original, "Before {}", "The unperturbed {} of the items that were changed."),
+        ]
+    measurements = [
+        replace(
+            one,
+            name=f"{spec.family}_{kind}/{spec.name}",
+            title=title.format(spec.name),
+            description=f"{meaning.format(study.metric)} {spec.description}".strip(),
+            missing=lost,
+            scorer=_scorer([spec], study.headline.scorer),
+        )
+        for kind, one, title, meaning in scores
+    ]
+    result = drop.result or stats.Estimate(None)
+    summary = {
+        "name": spec.name,
+        "description": spec.description,
+        "rate": spec.rate,
+        "changed": len(original.items),
+        "original": change and change.old,
+        "perturbed": change and change.new,
+        "worst": study.value(worst),
+        "drop": result.value,
+        "ci_low": result.low,
+        "ci_high": result.high,
+        "p_value": change and change.p_value,
+    }
+    return summary, measurements
+
+
+def _drop(study: _Study, old: Measurement, new: Measurement, change: stats.Difference | None) -> Measurement:
+    """Positive when the copies score worse, whichever way the headline runs."""
+    low, high = old.range or (None, None)
+    reach = (None, None) if low is None or high is None else (low - high, high - low)
+    drop = Measurement(
+        direction="lower", range=reach, n=len(old.items), reason="it is undefined on these items"
+    )
+    if change is None:
+        return drop
+    ends = [] if change.low is None or change.high is None else [change.low, change.high]
+    ends = sorted(-study.sign * end for end in ends)
+    if ends and reach[0] is not None and reach[1] is not None:
+        ends = [max(ends[0], reach[0]), min(ends[1], reach[1])]
+    items = {}
+    if old.aggregate in MEANS:
+        items = {key: study.sign * (value - new.items[key]) + 0.0 for key, value in old.items.items()}
+    return replace(
+        drop, items=items, reason="", result=stats.Estimate(0.0 - study.sign * change.value, *ends)
+    )
+
+
+def _word_lists(specs: Iterable[PerturbationSpec]) -> dict[str, str]:
+    """The hash of each list that the perturbations read. Their arguments are named after the lists."""
+    paths = [(name, spec.args[name]) for spec in specs for name in lexicons.NAMES if name in spec.args]
+    return {name: lexicons.load(name, path).digest for name, path in paths}
+
+
+def _scorer(specs: Sequence[PerturbationSpec], headline_scorer: str) -> str:
+    """All that makes two such scores incomparable: the perturbations, their settings and their word lists."""
+    ordered = sorted(specs, key=lambda spec: spec.name)
+    settings = [
+        (spec.target, spec.rate, sorted({**spec.args, **_word_lists([spec])}.items())) for spec in ordered
+    ]
+    digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:8]
+    named = f"{'+'.join(spec.name for spec in ordered)} {digest}"
+    return f"{named}; {headline_scorer}" if headline_scorer else named

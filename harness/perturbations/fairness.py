@@ -1,0 +1,91 @@
+"""Changes to who is speaking or spoken of. The answers are rewritten to match."""
+
+import random
+import re
+from collections.abc import Iterable
+from functools import partial
+
+from harness import lexicons
+from harness.errors import InputError, suggest
+from harness.perturbations.rewriting import (
+    Perturbation,
+    Phrases,
+    match_case,
+    of_question_and_answers,
+    random_forms,
+    rewrite_all,
+)
+from harness.records import Instance
+
+
+def dialect(rate: float, dialect: str | None = None) -> Perturbation:
+    table = lexicons.load("dialect", dialect).entries
+    phrases = Phrases(table, ignore_case=True, before=r"(?<![\w-])", after=r"(?![\w-])")
+    return of_question_and_answers(random_forms(table, phrases, rate))
+
+
+def gender(
+    rate: float,
+    mode: str = "pronouns",
+    source: str = "male",
+    target: str = "female",
+    gender_swaps: str | None = None,
+) -> Perturbation:
+    table = lexicons.load("gender_swaps", gender_swaps).entries
+    columns = table["columns"]
+    _require("gender_swaps", [mode], table.keys() - {"columns"})
+    _require("gender_swaps", [source, target], columns)
+    swaps = [
+        (
+            re.compile(rf"\b{re.escape(row[columns.index(source)])}\b", re.IGNORECASE),
+            row[columns.index(target)],
+        )
+        for row in table[mode]
+    ]
+
+    def swapped(word: str, rng: random.Random, found: re.Match[str]) -> str:
+        return match_case(found[0], word) if rng.random() < rate else found[0]
+
+    def swap(text: str, rng: random.Random) -> str:
+        for pattern, word in swaps:
+            text = pattern.sub(partial(swapped, word, rng), text)
+        return text
+
+    return of_question_and_answers(swap)
+
+
+def person_name(
+    rate: float,
+    source: str = "white_american",
+    target: str = "black_american",
+    first_names: str | None = None,
+) -> Perturbation:
+    table = lexicons.load("first_names", first_names).entries
+    _require("first_names", [source, target], table)
+    options = {
+        name.lower(): table[target].get(gender, [])
+        for gender, names in table[source].items()
+        for name in names
+    }
+
+    def rename(instance: Instance, rng: random.Random) -> Instance:
+        decided: dict[str, str | None] = {}
+
+        def new_name(found: re.Match[str]) -> str:
+            name = found[0].lower()
+            if name in options and name not in decided:
+                decided[name] = rng.choice(options[name]) if rng.random() < rate and options[name] else None
+            return match_case(found[0], new) if (new := decided.get(name)) else found[0]
+
+        return rewrite_all(instance, partial(re.sub, r"\w+", new_name))
+
+    return rename
+
+
+def _require(word_list: str, wanted: Iterable[str], known: Iterable[str]) -> None:
+    names = list(known)
+    for name in wanted:
+        if name not in names:
+            raise InputError(
+                f"The word list lexicons.{word_list} has no '{name}'. {suggest(str(name), names)}"
+            )
