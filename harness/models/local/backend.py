@@ -1,0 +1,127 @@
+"""The backend for checkpoints on the Hub or in a folder."""
+
+import functools
+import gc
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from harness.errors import InputError, suggest
+from harness.models.local import architecture, hardware, hub
+from harness.models.local.checkpoint import Checkpoint, resolve
+from harness.records.models import ModelInfo
+from harness.records.requests import Request
+from harness.records.responses import Response
+
+if TYPE_CHECKING:
+    from harness.models.local.answering import Answerer
+
+_DTYPES = ("float32", "bfloat16", "float16")
+# Part of every cache key. Raise it with any change to how a request is tokenised, fitted or sampled.
+_RULES = 1
+_NOT_GENERATIVE = re.compile(r"For(MaskedLM|PreTraining|\w+Classification|QuestionAnswering|MultipleChoice)$")
+
+
+@dataclass(eq=False)
+class LocalModel:
+    repo: str  # a Hub id or a folder
+    revision: str | None = None
+    dtype: str = "float32"
+    device: str = "auto"
+    chat: bool | str = "auto"  # auto: use the chat template if the checkpoint has one
+    template_args: Mapping[str, Any] = field(default_factory=dict)
+    window: int | None = None
+    prefix_tree: bool = True
+    _answerer: "Answerer | None" = field(default=None, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        for key in ("repo", "revision"):
+            if not isinstance(value := getattr(self, key), str) and (value is not None or key == "repo"):
+                raise InputError(f"model.{key} must be text, not {value!r}. Quote it: \"model.{key}='...'\".")
+        if self.dtype not in _DTYPES:
+            raise InputError(f"model.dtype cannot be '{self.dtype}'. {suggest(str(self.dtype), _DTYPES)}")
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", str(self.device)):
+            raise InputError(f"model.device cannot be '{self.device}'. Use auto, cpu, cuda, cuda:N or mps.")
+        if not isinstance(self.chat, bool) and self.chat != "auto":
+            raise InputError(f"model.chat cannot be '{self.chat}'. Use auto, true or false.")
+        if not isinstance(self.prefix_tree, bool):
+            raise InputError(f"model.prefix_tree cannot be '{self.prefix_tree}'. Use true or false.")
+        if not isinstance(self.template_args, Mapping):
+            raise InputError("model.template_args must be a mapping, such as {enable_thinking: false}.")
+        if self.window is not None and (type(self.window) is not int or self.window < 4):
+            raise InputError(
+                f"model.window cannot be '{self.window}'. Give a whole number of tokens, 4 or more."
+            )
+
+    @functools.cached_property
+    def _checkpoint(self) -> Checkpoint:
+        checkpoint = resolve(self.repo, self.revision)
+        for name in checkpoint.config.get("architectures") or ():
+            if _NOT_GENERATIVE.search(name):
+                raise InputError(
+                    f"'{self.repo}' is a {name}. Give a causal or encoder-decoder language model."
+                )
+        if not hub.has_tokenizer(checkpoint.folder):
+            raise InputError(f"'{self.repo}' has no tokenizer. Add one with tokenizer.save_pretrained().")
+        return checkpoint
+
+    def _template(self) -> str | None:
+        template = self._checkpoint.chat_template() if self.chat else None
+        if self.chat is True and template is None:
+            raise InputError(
+                f"model.chat is true, but '{self.repo}' has no chat template. Use auto or false."
+            )
+        return template
+
+    def _window(self) -> int:
+        config = self._checkpoint.config
+        limit = architecture.position_limit(config)
+        if self.window and limit and self.window > limit:
+            raise InputError(
+                f"model.window is {self.window}, but '{self.repo}' can read at most {limit} tokens."
+            )
+        return self.window or architecture.default_window(config, self._checkpoint.tokenizer_config())
+
+    def describe(self) -> ModelInfo:
+        checkpoint, template = self._checkpoint, self._template()
+        settings = {"dtype": self.dtype, "window": self._window(), "chat": template is not None}
+        if template and self.template_args:
+            settings["template_args"] = dict(self.template_args)
+        return ModelInfo(
+            identity={"backend": "local", "rules": _RULES, **checkpoint.identity, **settings},
+            scores_text=True,
+            profiles=True,
+            chat_template=template,
+            parameters=checkpoint.parameters(),
+            hardware=hardware.describe(self.device),
+            details={"revision": checkpoint.revision, **settings, **architecture.figures(checkpoint.config)},
+        )
+
+    def load(self) -> "Answerer":
+        """Read the tokenizer. The weights follow when the first request needs them."""
+        if self._answerer is None:
+            from harness.models.local.answering import Answerer
+
+            self._answerer = Answerer(
+                self._checkpoint,
+                dtype=self.dtype,
+                device=self.device,
+                window=self._window(),
+                template=self._template(),
+                template_args=self.template_args,
+                prefix_tree=self.prefix_tree,
+            )
+        return self._answerer
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[tuple[int, Response]]:
+        if requests:
+            yield from self.load().answer(requests)
+
+    def close(self) -> None:
+        if self._answerer is not None:
+            from harness.models.local import memory
+
+            device, self._answerer = self._answerer.device, None
+            gc.collect()
+            memory.release(device)

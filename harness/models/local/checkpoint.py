@@ -1,0 +1,160 @@
+"""Find a checkpoint and say exactly which one it is, without importing torch."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError
+from harness.models.local import hub
+from harness.models.local.digests import digest_files
+
+_HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_SETTINGS = (".json", ".txt", ".model", ".jinja", ".tiktoken", ".spm")
+# Trainers and people leave logs and results beside the weights; they change no answer.
+_PART_OF_MODEL = re.compile(r"config|token|vocab|merges|piece|chat_template|\.index\.json$|\.spm$")
+_BUFFERS = re.compile(r"(\.(attn|attention)\.(masked_)?bias|inv_freq|position_ids|final_logits_bias)$")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    repo: str  # as it was asked for
+    folder: Path  # holds the config and the tokenizer; `fetch` adds the weights
+    config: Mapping[str, Any]
+    commit: str | None = None  # of a Hub repository
+    digest: str | None = None  # of a folder's files
+
+    @property
+    def identity(self) -> dict[str, str | None]:
+        """Changes whenever the weights, config or tokenizer do. A folder's name is no part of it."""
+        return {"repo": self.repo, "commit": self.commit} if self.commit else {"files": self.digest}
+
+    @property
+    def revision(self) -> str:
+        return self.commit or f"sha256:{self.digest}"
+
+    def fetch(self) -> Path:
+        """The folder to give to `from_pretrained`, with the weights downloaded if need be."""
+        if self.commit:
+            if not _has_all_weights(self.folder):
+                hub.download_weights(self.repo, self.commit)
+        elif _digest(self.folder) != self.digest:
+            raise InputError(f"The files in '{self.repo}' changed during the run. Run the command again.")
+        return self.folder
+
+    def chat_template(self) -> str | None:
+        if (file := self.folder / "chat_template.jinja").is_file():
+            return file.read_text(encoding="utf-8")
+        template = self.tokenizer_config().get("chat_template")
+        if isinstance(template, list):
+            return next((entry["template"] for entry in template if entry["name"] == "default"), None)
+        return template or None
+
+    def tokenizer_config(self) -> Mapping[str, Any]:
+        return self._optional("tokenizer_config.json")
+
+    def generation_config(self) -> Mapping[str, Any]:
+        return self._optional("generation_config.json")
+
+    def _optional(self, name: str) -> Mapping[str, Any]:
+        return _read_json(self.folder / name) if (self.folder / name).is_file() else {}
+
+    def parameters(self) -> int | None:
+        """Counted from the headers of the safetensors files; None for any other format."""
+        if _has_all_weights(self.folder):
+            files = [file for file in _weights(self.folder) if file.suffix == ".safetensors"]
+            shapes = {name: shape for file in files for name, shape in _read_shapes(file).items()}
+        else:
+            shapes = hub.weight_shapes(self.repo, self.commit)
+        copies = ["encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]
+        if not any(name.endswith("shared.weight") for name in shapes):
+            copies = []
+        if self.config.get("tie_word_embeddings") and not self.config.get("is_encoder_decoder"):
+            copies.append("lm_head.weight")
+        learned = [name for name in shapes if not _BUFFERS.search(name) and not name.endswith(tuple(copies))]
+        return sum(math.prod(shapes[name]) for name in learned) or None
+
+
+def resolve(repo: str, revision: str | None = None) -> Checkpoint:
+    """A folder, or a Hub repository. One that is already in the Hub cache needs no network."""
+    folder = Path(repo).expanduser()
+    if repo and folder.is_dir():
+        if revision:
+            raise InputError(f"'{repo}' is a folder, so it has no revision '{revision}'. Remove `revision`.")
+        _check_folder(repo, folder)
+        return Checkpoint(repo, folder.resolve(), _read_json(folder / "config.json"), digest=_digest(folder))
+    if folder.is_file():
+        raise InputError(f"'{repo}' is a file. Give the folder that holds config.json and the weights.")
+    if not _HUB_ID.fullmatch(repo):
+        raise InputError(f"There is no folder '{repo}'. Give a checkpoint folder, or a Hub id as org/name.")
+    folder = hub.snapshot(repo, revision, _SETTINGS)
+    return Checkpoint(repo, folder, _read_json(folder / "config.json"), commit=folder.name)
+
+
+def _check_folder(repo: str, folder: Path) -> None:
+    if (folder / "adapter_config.json").is_file():
+        raise InputError(
+            f"'{repo}' holds an adapter. Merge it into its base model with PEFT's merge_and_unload(), "
+            "and save the result in a new folder."
+        )
+    if not (folder / "config.json").is_file():
+        inside = sorted(file.parent.name for file in folder.glob("*/config.json"))
+        remedy = f"Did you mean '{folder / inside[-1]}'?" if inside else "Write one with save_pretrained()."
+        raise InputError(f"'{repo}' is not a checkpoint folder: it has no config.json. {remedy}")
+    if not _has_all_weights(folder):
+        raise InputError(
+            f"'{repo}' lacks its weights: model.safetensors, pytorch_model.bin or one of their shards. "
+            "Copy the whole checkpoint, or save it again."
+        )
+
+
+def _digest(folder: Path) -> str:
+    settings = [file for file in folder.iterdir() if file.suffix in _SETTINGS and file.is_file()]
+    try:
+        return digest_files(
+            folder, [*_weights(folder), *(f for f in settings if _PART_OF_MODEL.search(f.name))]
+        )
+    except OSError as error:
+        raise InputError(f"Cannot read '{error.filename}': {error.strerror}.") from error
+
+
+def _weights(folder: Path) -> list[Path]:
+    """The files that transformers would load, whether or not every shard is there."""
+    for name in ("model.safetensors", "pytorch_model.bin"):
+        if (folder / name).is_file():
+            return [folder / name]
+        if (index := folder / f"{name}.index.json").is_file():
+            return sorted({folder / shard for shard in _read_json(index).get("weight_map", {}).values()})
+    return []
+
+
+def _has_all_weights(folder: Path) -> bool:
+    files = _weights(folder)
+    return bool(files) and all(file.is_file() for file in files)
+
+
+def _read_json(file: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(file.read_text(encoding="utf-8"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read '{file}': {error}. Save or download the checkpoint again.") from error
+    if not isinstance(content, dict):
+        raise InputError(f"'{file}' is not a JSON object. Save or download the checkpoint again.")
+    return content
+
+
+def _read_shapes(file: Path) -> dict[str, list[int]]:
+    size = file.stat().st_size
+    try:
+        with file.open("rb") as stream:
+            length = int.from_bytes(stream.read(8), "little")
+            tensors = json.loads(stream.read(length if length < size else 0))
+        tensors.pop("__metadata__", None)
+        if 8 + length + max(tensor["data_offsets"][1] for tensor in tensors.values()) <= size:
+            return {name: tensor["shape"] for name, tensor in tensors.items()}
+    except (ValueError, KeyError, TypeError, AttributeError):
+        pass
+    raise InputError(f"'{file}' is damaged, cut short or a Git LFS pointer. Copy or download it again.")

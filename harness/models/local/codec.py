@@ -1,0 +1,115 @@
+"""Between text and tokens: chat templates, start tokens and the join of a prompt to its continuation."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jinja2 import TemplateError
+
+from harness.records.requests import Prompt
+
+Tokens = tuple[int, ...]
+
+# Some templates write today's date, which would make the same request a new prompt every day.
+_TEMPLATE_DATE = datetime.datetime(2024, 7, 26)
+_JOIN_CHARACTERS = 200  # how much of a prompt is tokenised again with each continuation
+_JOIN_TOKENS = 8  # how many of its last tokens must come out the same for that to be enough
+
+
+class Unanswerable(Exception):
+    """This one request cannot be put to the model. The others go on."""
+
+
+class Codec:
+    def __init__(
+        self, tokenizer: Any, template: str | None, template_args: Mapping[str, Any], encoder_decoder: bool
+    ) -> None:
+        self.tokenizer = tokenizer
+        self.template = template
+        self.template_args = {"strftime_now": _TEMPLATE_DATE.strftime, **template_args}
+        self.encoder_decoder = encoder_decoder
+        self.opening, closing = self._added_tokens()
+        # An end token would tell a causal model that the text is over.
+        self.closing = closing if encoder_decoder else ()
+
+    def _added_tokens(self) -> tuple[Tokens, Tokens]:
+        """What the tokenizer itself puts before and after a text."""
+        bare, full = self.encode("a"), tuple(self.tokenizer("a")["input_ids"])
+        start = next((place for place in range(len(full)) if full[place : place + len(bare)] == bare), 0)
+        return full[:start], full[start + len(bare) :]
+
+    def encode(self, text: str) -> Tokens:
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            raise Unanswerable(
+                "The text holds half of a surrogate pair, so it is not valid Unicode."
+            ) from error
+        encoded = self.tokenizer(text, add_special_tokens=False, return_attention_mask=False, verbose=False)
+        return tuple(encoded["input_ids"])
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self.tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False)
+
+    def start(self) -> Tokens:
+        """What comes before a text that has no prompt."""
+        known = [
+            token for token in (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id) if token is not None
+        ]
+        if not (self.opening or known):
+            raise Unanswerable("The prompt is empty, and the tokenizer has no start or end token.")
+        return self.opening or (known[0],)
+
+    def is_chat(self, prompt: Prompt) -> bool:
+        return self.template is not None and prompt.chat
+
+    def render(self, prompt: Prompt) -> str:
+        if not self.is_chat(prompt):
+            return prompt.text()
+        turns = [{"role": turn.role, "content": turn.content} for turn in prompt.messages()]
+        try:
+            try:
+                return self._apply_template(turns)
+            except TemplateError:
+                if turns[0]["role"] != "system":
+                    raise
+                # The template has no system role.
+                turns[1]["content"] = f"{turns[0]['content']}\n\n{turns[1]['content']}"
+                return self._apply_template(turns[1:])
+        except TemplateError as error:
+            raise Unanswerable(f"The chat template failed: {error}. Try model.chat=false.") from error
+
+    def _apply_template(self, turns: list[dict[str, str]]) -> str:
+        return self.tokenizer.apply_chat_template(
+            turns,
+            chat_template=self.template,
+            add_generation_prompt=True,
+            tokenize=False,
+            **self.template_args,
+        )
+
+    def encode_prompt(self, text: str) -> Tokens:
+        """With one start token if the tokenizer uses one, whether or not the text already has it."""
+        tokens = self.encode(text)
+        if tokens[: len(self.opening)] != self.opening:
+            tokens = self.opening + tokens
+        return tokens + self.closing or self.start()
+
+    def encode_continuations(self, text: str, tokens: Tokens, continuations: Sequence[str]) -> list[Tokens]:
+        """The tokens that each continuation has when it follows `text`, whose own tokens never change."""
+        if self.encoder_decoder:
+            return [self.encode(continuation) for continuation in continuations]
+        tail = text[-_JOIN_CHARACTERS:]
+        tail_tokens = self.encode(tail)
+        if tail != text and tail_tokens[-_JOIN_TOKENS:] != tokens[-_JOIN_TOKENS:]:
+            tail, tail_tokens = text, self.encode(text)
+        return [self._after(tail, tail_tokens, ending) or self._alone(ending) for ending in continuations]
+
+    def _after(self, text: str, tokens: Tokens, continuation: str) -> Tokens:
+        """Nothing when a token would straddle the join."""
+        joined = self.encode(text + continuation)
+        return joined[len(tokens) :] if joined[: len(tokens)] == tokens else ()
+
+    def _alone(self, continuation: str) -> Tokens:
+        # After a line break, because SentencePiece would put a space before the first word of a text.
+        return self._after("\n", self.encode("\n"), continuation) or self.encode(continuation)

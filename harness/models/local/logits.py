@@ -1,0 +1,57 @@
+"""Read scores and next tokens from logits, always in float32 and with no setting of the checkpoint's."""
+
+from collections.abc import Sequence
+
+import torch
+
+from harness.models.local.drafts import Draft
+
+_CPU_ROWS = 8  # normalised at a time, so that the copy stays in the processor's cache
+_NUCLEUS_GUESS = 512  # nearly always holds the nucleus, and saves sorting the whole vocabulary
+
+
+def score_targets(
+    logits: torch.Tensor, rows: Sequence[int], targets: Sequence[int]
+) -> tuple[list[float], list[bool]]:
+    """For each (row, target): the target's log-probability, and whether no token was likelier."""
+    parts = logits.split(_CPU_ROWS if logits.device.type == "cpu" else 256)
+    best = torch.cat([part.amax(-1) for part in parts]).float()
+    best_logprob = torch.cat([part.float().log_softmax(-1).amax(-1) for part in parts])
+    row, target = (torch.as_tensor(values, device=logits.device) for values in (rows, targets))
+    behind = logits[row, target].float() - best[row]
+    return (behind + best_logprob[row]).tolist(), (behind == 0).tolist()
+
+
+def extend_drafts(logits: torch.Tensor, drafts: Sequence[Draft]) -> None:
+    """Add one token to each draft, from its own row of logits."""
+    logprobs = logits.float().log_softmax(-1)
+    chosen = logits.argmax(-1)
+    for row, draft in enumerate(drafts):
+        if draft.request.temperature > 0:
+            chosen[row] = _sample(logprobs[row], draft)
+    chosen_logprobs = logprobs.gather(1, chosen[:, None])[:, 0].tolist()
+    for row, (draft, token) in enumerate(zip(drafts, chosen.tolist(), strict=True)):
+        alternatives = []
+        if count := min(draft.request.top_logprobs, logits.shape[-1]):
+            top = logprobs[row].topk(count)
+            alternatives = list(zip(top.indices.tolist(), top.values.tolist(), strict=True))
+        draft.add(token, chosen_logprobs[row], alternatives)
+
+
+def _sample(logprobs: torch.Tensor, draft: Draft) -> torch.Tensor:
+    """A race between the tokens. Unlike a cumulative sum, it is not upset by a batch's rounding."""
+    if draft.generator is None:
+        draft.generator = torch.Generator(logprobs.device).manual_seed(draft.seed)
+    weights = (logprobs / draft.request.temperature).softmax(-1)
+    if draft.request.top_p < 1:
+        weights = weights.where(weights >= _nucleus_floor(weights, draft.request.top_p), 0.0)
+    uniform = torch.rand(weights.shape, generator=draft.generator, device=weights.device)
+    return (weights / -uniform.log()).argmax()
+
+
+def _nucleus_floor(weights: torch.Tensor, top_p: float) -> torch.Tensor:
+    """The probability of the last token that is needed to reach `top_p`."""
+    likeliest = weights.topk(min(_NUCLEUS_GUESS, len(weights))).values
+    if likeliest.sum() < top_p:
+        likeliest = weights.sort(descending=True).values
+    return likeliest[(likeliest.cumsum(0) < top_p).sum().clamp(max=len(likeliest) - 1)]
