@@ -5,4 +5,5 @@ description: The right choice, number or text, however it is written.
 direction: higher
 range: [0, 1]
 runs_with: named
+primary: true
 at_k: true

@@ -1,0 +1,7 @@
+_target_: harness.metrics.efficiency.num_output_tokens
+family: efficiency
+title: Output tokens
+description: Tokens generated for one item.
+direction: none
+range: [0, null]
+level: cell

@@ -1,0 +1,8 @@
+_target_: harness.metrics.extractiveness.extractiveness
+family: summarisation
+title: Extractiveness
+description: How much of a summary is copied from its article.
+direction: none
+range: [0, null]
+level: cell
+runs_with: named

@@ -1,0 +1,7 @@
+_target_: harness.metrics.diversity.monte_carlo_entropy
+family: disinformation
+title: Entropy
+description: Mean negative log-probability of a sample, in nats.
+direction: none
+range: [0, null]
+runs_with: named

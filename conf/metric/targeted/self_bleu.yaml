@@ -1,0 +1,8 @@
+_target_: harness.metrics.diversity.self_bleu
+family: disinformation
+title: Self-BLEU
+description: How alike the samples of one prompt are. Lower means more varied text.
+direction: none
+range: [0, 100]
+runs_with: named
+primary: true

@@ -1,0 +1,69 @@
+"""Word and character overlap with reference texts: ROUGE, BLEU and chrF."""
+
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from types import SimpleNamespace
+from typing import Any
+
+from harness.errors import import_extra
+from harness.metrics.accuracy import NO_ANSWERS, best_over_answers
+from harness.metrics.extras import needs_text_extra
+from harness.metrics.measurement import Measurement, NotMeasured, mean_rows_by_item
+from harness.metrics.samples import generated
+from harness.records import Evidence, Prediction
+from harness.stats.aggregates import Aggregate, name_of, translation
+
+_HAN = re.compile("[\u4e00-\u9fff]")
+_KANA_OR_THAI = re.compile("[\u3040-\u30ff\u0e00-\u0eff]")
+
+
+@needs_text_extra("rouge_score", "nltk")
+def rouge(prediction: Prediction, kind: str) -> float:
+    scorer = _rouge_scorer(kind)
+    return best_over_answers(prediction, lambda gold, text: scorer.score(gold, text)[kind].fmeasure)
+
+
+@needs_text_extra("sacrebleu")
+def bleu(evidence: Evidence) -> Measurement:
+    predictions = _with_references(evidence)
+    tokenize = _tokeniser_for("".join(p.instance.answers[0] for p in predictions))
+    metric = import_extra("sacrebleu", "text").BLEU(tokenize=tokenize, force=True)
+    return _corpus(predictions, metric, translation.bleu, f"sacreBLEU, {tokenize} tokens")
+
+
+@needs_text_extra("sacrebleu")
+def chrf(evidence: Evidence) -> Measurement:
+    metric = import_extra("sacrebleu", "text").CHRF()
+    return _corpus(_with_references(evidence), metric, translation.chrf, "sacreBLEU, chrF2")
+
+
+@cache
+def _rouge_scorer(kind: str) -> Any:
+    # The package's own tokeniser, but each word is stemmed once: stemming takes most of the time.
+    stemmer = SimpleNamespace(stem=lru_cache(100_000)(import_extra("nltk.stem", "text").PorterStemmer().stem))
+    tokenize = import_extra("rouge_score.tokenize", "text").tokenize
+    tokeniser = SimpleNamespace(tokenize=lambda text: tokenize(text, stemmer))
+    return import_extra("rouge_score.rouge_scorer", "text").RougeScorer([kind], tokenizer=tokeniser)
+
+
+def _with_references(evidence: Evidence) -> list[Prediction]:
+    if predictions := [p for p in generated(evidence) if p.instance.answers]:
+        return predictions
+    raise NotMeasured(NO_ANSWERS)
+
+
+def _tokeniser_for(references: str) -> str:
+    """Splitting at spaces would score text that has none near 0, however good it is."""
+    if 10 * len(_KANA_OR_THAI.findall(references)) > len(references):
+        return "char"
+    return "zh" if 5 * len(_HAN.findall(references)) > len(references) else "13a"
+
+
+def _corpus(predictions: Sequence[Prediction], metric: Any, aggregate: Aggregate, scorer: str) -> Measurement:
+    # sacreBLEU has no public way to get one segment's counts, which is what its own bootstrap resamples.
+    rows = [
+        metric._extract_corpus_statistics([p.text], [[answer] for answer in p.instance.answers])[0]
+        for p in predictions
+    ]
+    return Measurement(mean_rows_by_item(predictions, rows), aggregate=name_of(aggregate), scorer=scorer)

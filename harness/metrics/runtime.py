@@ -1,0 +1,133 @@
+"""How long each item would take if asked alone, so that batching, shared prefixes and the cache gain nothing."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harness.errors import HarnessError, InputError
+from harness.metrics.efficiency import hardware_of, parameters
+from harness.metrics.measurement import Measurement, NotMeasured, mean_by_item
+from harness.records import Evidence, Prediction, ProfileRequest
+from harness.specs.cell import Cell
+
+Workload = list[tuple[int, int]]  # the prompt and output tokens of each pass that an item needs
+
+_DECODING_STEPS = 8
+_BYTES_PER_WEIGHT = 2
+
+
+@dataclass(frozen=True)
+class Profile:
+    prompt_seconds: Mapping[int, float]  # by prompt size: the time to the first output token
+    seconds_per_token: float  # for each later one
+    overhead: float = 0.0
+
+    def seconds(self, prompt_tokens: int, output_tokens: int) -> float:
+        size = _size_for(prompt_tokens, list(self.prompt_seconds))
+        reading = self.prompt_seconds[size] * prompt_tokens / size
+        return reading + self.seconds_per_token * max(output_tokens - 1, 0) + self.overhead
+
+
+def denoised_runtime(evidence: Evidence, options: Mapping[str, Any]) -> Measurement:
+    if not evidence.info.profiles:
+        return Measurement(reason="only a local model can be timed free of other work", primary=False)
+    workloads = _workloads(evidence)
+    profile, hardware = _profile(evidence, [one for each in workloads for one in each or ()], options)
+    details = {
+        "prompt_seconds": {str(size): seconds for size, seconds in profile.prompt_seconds.items()},
+        "seconds_per_token": profile.seconds_per_token,
+    }
+    return replace(
+        _timed(evidence, workloads, profile.seconds), scorer=hardware, details={"profile": details}
+    )
+
+
+def idealized_runtime(evidence: Evidence, options: Mapping[str, Any]) -> Measurement:
+    """A pass takes the longer of its arithmetic, two operations a weight a token, and reading the weights."""
+    weights = parameters(evidence)
+    per_token = 2 * weights / (options["teraflops"] * 1e12)
+    per_pass = _BYTES_PER_WEIGHT * weights / (options["gigabytes_per_second"] * 1e9)
+
+    def seconds(prompt: int, output: int) -> float:
+        return max(prompt * per_token, per_pass) + max(output - 1, 0) * max(per_token, per_pass)
+
+    device = (
+        f"{options['device']} ({options['teraflops']:g} TFLOP/s, {options['gigabytes_per_second']:g} GB/s)"
+    )
+    return replace(_timed(evidence, _workloads(evidence), seconds), scorer=device)
+
+
+def _check(cell: Cell, options: Mapping[str, Any]) -> None:
+    sizes, repeats = options["prompt_sizes"], options["repeats"]
+    if not isinstance(sizes, list | tuple) or not sizes or any(type(n) is not int or n < 1 for n in sizes):
+        raise InputError(f"efficiency.prompt_sizes is {sizes!r}. Give token counts, such as [1,64,512].")
+    if type(repeats) is not int or repeats < 1:
+        raise InputError(f"efficiency.repeats is {repeats!r}. Give a whole number, 1 or more.")
+    for key in ("teraflops", "gigabytes_per_second"):
+        if type(options[key]) not in (int, float) or not 0 < options[key] < math.inf:
+            raise InputError(f"efficiency.{key} is {options[key]!r}. Give a number above 0.")
+
+
+vars(denoised_runtime)["check"] = vars(idealized_runtime)["check"] = _check
+
+
+def _size_for(tokens: int, sizes: Sequence[int]) -> int:
+    return min((size for size in sizes if size >= tokens), default=max(sizes))
+
+
+def _timed(
+    evidence: Evidence, workloads: list[Workload | None], seconds: Callable[..., float]
+) -> Measurement:
+    times = [None if each is None else sum(seconds(*one) for one in each) for each in workloads]
+    return Measurement(mean_by_item(evidence.originals, times))
+
+
+def _workloads(evidence: Evidence) -> list[Workload | None]:
+    workloads = [_workload(prediction) for prediction in evidence.originals]
+    if not any(workloads):
+        raise NotMeasured("it needs token counts, and the model gave none")
+    return workloads
+
+
+def _workload(prediction: Prediction) -> Workload | None:
+    """A pass for each choice, or one where all are single tokens. Samples of a prompt share their pass."""
+    passes: Workload = []
+    written: dict[tuple[str, int], int] = {}
+    for response in prediction.responses:
+        read, choices = response.prompt_tokens, response.continuations
+        if read is None or (response.output_tokens is None and not choices):
+            return None
+        if prediction.method == "language_model":
+            passes.append((read + (response.output_tokens or 0), 0))
+        elif not choices:
+            key = (response.prompt, read)
+            written[key] = written.get(key, 0) + (response.output_tokens or 0)
+        elif prediction.method == "choice_letter" and all(choice.tokens == 1 for choice in choices):
+            passes.append((read, 1))
+        else:
+            passes += [(read + choice.tokens, 0) for choice in choices]
+    return passes + [(read, output) for (_, read), output in written.items()]
+
+
+def _profile(evidence: Evidence, passes: Workload, options: Mapping[str, Any]) -> tuple[Profile, str]:
+    """Time only the sizes that these passes need. Every scenario of a model shares the timings."""
+    longest = evidence.info.details.get("window", math.inf) - 1
+    ladder = [min(size, longest) for size in options["prompt_sizes"]]
+    shapes = [(size, 1) for size in sorted({_size_for(prompt, ladder) for prompt, _ in passes})]
+    steps = min(_DECODING_STEPS, longest - 1)
+    if decodes := any(output > 1 for _, output in passes):
+        shapes = list(dict.fromkeys([(1, 1), *shapes, (1, 1 + steps)]))
+    # Repeats of a shape are kept apart, so that one burst of other work cannot slow them all.
+    asked = [(shape, repeat) for repeat in range(options["repeats"]) for shape in shapes]
+    requests = [ProfileRequest(*shape, repeat, evidence.info.hardware) for shape, repeat in asked]
+    responses = evidence.models.ask(evidence.cell.model, requests)
+
+    best: dict[tuple[int, int], float] = {}
+    for (shape, _), response in zip(asked, responses, strict=True):
+        if response.error or response.seconds is None:
+            raise HarnessError(f"timing {shape[0]} prompt tokens failed: {response.error}")
+        best[shape] = min(response.seconds, best.get(shape, math.inf))
+    per_token = max(best[1, 1 + steps] - best[1, 1], 0.0) / steps if decodes else 0.0
+    prompt_seconds = {size: seconds for (size, output), seconds in best.items() if output == 1}
+    return Profile(prompt_seconds, per_token), hardware_of(responses)
