@@ -1,0 +1,161 @@
+"""Attention for one packed row that holds tree nodes and the latest token of each completion.
+
+transformers calls `attend` in place of its own attention, so the keys and values live here, in buffers that
+are written in place. Tensors are [heads, tokens, head size].
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+from harness.models.local.tree import Block
+
+_NAME = "harness_tree"
+
+
+@dataclass
+class Buffers:
+    """Keys and values for every layer: a stack for the walk's path, and a row for each completion."""
+
+    stack_size: int
+    rows: int = 0
+    row_size: int = 0
+    common: int = 0  # tokens that start every completion's prompt; they stay on the stack, and in no row
+    _layers: dict[Any, tuple[torch.Tensor, torch.Tensor]] = field(default_factory=dict)
+
+    def of(self, layer: Any, like: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The stack, [2, heads, slot, size], and the rows, [2, row, heads, slot, size]."""
+        if layer not in self._layers:
+            heads, _, size = like.shape
+            # Rows start as zeros because a masked slot is still multiplied by its zero weight.
+            rows = like.new_zeros(2, self.rows, heads, self.row_size, size)
+            self._layers[layer] = like.new_empty(2, heads, self.stack_size, size), rows
+        return self._layers[layer]
+
+    def move_row(self, source: int, target: int, length: int) -> None:
+        for _, rows in self._layers.values():
+            rows[:, target, :, :length] = rows[:, source, :, :length]
+
+
+class _PreparedBlock:
+    """A block's mask and indices as tensors, made once for all layers."""
+
+    def __init__(self, block: Block, first_row: int | None, common: int, device: Any, dtype: Any) -> None:
+        count = len(block.visible)
+        self.nodes = slice(block.first, block.first + count)
+        self.slots = slice(block.depth, block.depth + count)
+        self.mask = _additive(torch.from_numpy(block.visible).to(device), dtype)
+        self.settled = int((block.path == np.arange(len(block.path))).sum())
+        self.moves = torch.from_numpy(block.path[self.settled :]).to(device)
+        self.row_starts = [
+            (row, torch.from_numpy(end.path[common:]).to(device))
+            for row, end in enumerate(block.ends, first_row or 0)
+            if first_row is not None
+        ]
+
+
+class Layout:
+    """What each token of one pass is. The completions come first, one token each, and then the nodes."""
+
+    def __init__(self, buffers: Buffers, filled: Sequence[int], blocks: Sequence[Block], model: Any) -> None:
+        self.buffers = buffers
+        self.writing = len(filled)
+        self.blocks = []
+        row = self.writing
+        for block in blocks:
+            first_row = row if buffers.rows else None
+            self.blocks.append(_PreparedBlock(block, first_row, buffers.common, model.device, model.dtype))
+            row += len(block.ends)
+        if filled:
+            self.row_numbers = torch.arange(len(filled), device=model.device)
+            self.filled = torch.tensor(filled, device=model.device)
+            self.width = max(filled) + 1
+            visible = torch.arange(self.width, device=model.device) <= self.filled[:, None]
+            self.row_mask = _additive(visible, model.dtype)[:, None, None]
+
+    def attend(self, layer: Any, query: torch.Tensor, states: torch.Tensor, scale: float) -> torch.Tensor:
+        stack, rows = self.buffers.of(layer, states[0])
+        heads, count, size = query.shape
+        output = query.new_empty(count, heads, size)
+        if split := self.writing:
+            rows[:, self.row_numbers, :, self.filled] = states[:, :, :split].permute(2, 0, 1, 3)
+            output[:split] = self._continue_rows(query[:, :split], stack, rows, scale)
+        query, states, nodes = query[:, split:], states[:, :, split:], output[split:]
+        for block in self.blocks:
+            stack[:, :, block.slots] = states[:, :, block.nodes]
+            seen = stack[:, :, : block.slots.stop]
+            nodes[block.nodes] = _attend_block(query[:, block.nodes], seen, block.mask, scale).transpose(0, 1)
+            for row, path in block.row_starts:
+                rows[:, row, :, : len(path)] = stack[:, :, path]
+            if len(block.moves):
+                stack[:, :, block.settled : block.settled + len(block.moves)] = stack[:, :, block.moves]
+        return output
+
+    def _continue_rows(
+        self, query: torch.Tensor, stack: torch.Tensor, rows: torch.Tensor, scale: float
+    ) -> Any:
+        """One softmax over the common prefix, which is read once for all rows, and each row's own tokens."""
+        heads, count, size = query.shape
+        groups, common = stack.shape[1], self.buffers.common
+        query = query.transpose(0, 1).reshape(count, groups, -1, size)
+        keys, values = rows[:, :count, :, : self.width]
+        if not common:
+            output = scaled_dot_product_attention(query, keys, values, self.row_mask, scale=scale)
+            return output.reshape(count, heads, size)
+        query = query * scale
+        common_keys, common_values = stack[:, :, :common]
+        common_scores = query.transpose(0, 1).reshape(groups, -1, size) @ common_keys.mT
+        common_scores = common_scores.view(groups, count, -1, common).transpose(0, 1)
+        scores = torch.cat([common_scores, query @ keys.mT + self.row_mask], -1)
+        weights = scores.softmax(-1, dtype=torch.float32).to(query.dtype)
+        from_common = weights[..., :common].transpose(0, 1).reshape(groups, -1, common) @ common_values
+        output = weights[..., common:] @ values + from_common.view(groups, count, -1, size).transpose(0, 1)
+        return output.reshape(count, heads, size)
+
+
+def _attend_block(query: torch.Tensor, seen: torch.Tensor, mask: torch.Tensor, scale: float) -> torch.Tensor:
+    groups = seen.shape[1]
+    heads, count, size = query.shape
+    # The heads of a group become a batch over the same keys, which are then not copied.
+    keys, values = seen[:, :, None].expand(-1, -1, heads // groups, -1, -1)
+    output = scaled_dot_product_attention(query.unflatten(0, (groups, -1)), keys, values, mask, scale=scale)
+    return output.flatten(0, 1)
+
+
+def _additive(visible: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    return torch.zeros(visible.shape, dtype=dtype, device=visible.device).masked_fill_(~visible, -torch.inf)
+
+
+def _attend(
+    module: Any,
+    query: Any,
+    key: Any,
+    value: Any,
+    _mask: Any,
+    *,
+    layout: Layout,
+    scaling: float | None = None,
+    **_: Any,
+) -> tuple[torch.Tensor, None]:
+    scale = query.shape[-1] ** -0.5 if scaling is None else scaling
+    return layout.attend(module, query[0], torch.cat([key, value]), scale)[None], None
+
+
+AttentionInterface.register(_NAME, _attend)
+
+
+@contextmanager
+def tree_attention(model: Any) -> Iterator[None]:
+    """Within this, the model's forward pass takes a `layout` and no mask."""
+    usual = model.config._attn_implementation
+    model.config._attn_implementation = _NAME
+    try:
+        yield
+    finally:
+        model.config._attn_implementation = usual

@@ -1,0 +1,243 @@
+"""Every path of the engine against plain forward passes, on tiny random models."""
+
+import functools
+import random
+from dataclasses import replace
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness.models.local import attention
+from harness.models.local.architecture import TREE_FAMILIES
+from harness.models.local.budget import Budget
+from harness.models.local.drafts import Draft
+from harness.models.local.engine import Engine
+from harness.models.local.jobs import Scoring, Writing
+from harness.models.local.loading import forget_decoding_settings
+from harness.records.requests import GenerationRequest, Prompt
+from tests.models.local import reference
+from tests.models.tiny import END, START, tiny_model
+
+TREE, PLAIN = "prefix tree", "plain batches"
+WINDOW = 256
+LONG_ROPE = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [4.0] * 4, "rope_theta": 1e4}
+YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 16, "rope_theta": 1e4}
+# name: architecture, config, the paths that it must take
+MODELS = {
+    **{family: (family, {}, {TREE}) for family in sorted(TREE_FAMILIES)},
+    "llama, yarn": ("llama", {"rope_parameters": YARN}, {TREE}),
+    "gpt2, scaled by layer": ("gpt2", {"scale_attn_by_inverse_layer_idx": True}, {TREE}),
+    "mistral, sliding": ("mistral", {"sliding_window": 12}, {TREE, PLAIN}),
+    "gemma3, sliding": ("gemma3_text", {"sliding_window": 12}, {TREE, PLAIN}),
+    "qwen2, sliding": (
+        "qwen2",
+        {"use_sliding_window": True, "sliding_window": 12, "max_window_layers": 0},
+        {TREE, PLAIN},
+    ),
+    "gemma2, sliding": ("gemma2", {"sliding_window": 12}, {PLAIN}),
+    "phi3, longrope": (
+        "phi3",
+        {"rope_parameters": LONG_ROPE, "original_max_position_embeddings": 32},
+        {PLAIN},
+    ),
+    **{family: (family, {}, {PLAIN}) for family in ("bloom", "opt", "mamba", "t5", "bart")},
+}
+
+
+@functools.cache
+def engine_for(name):
+    architecture, config, _ = MODELS[name]
+    model = tiny_model(architecture, window=WINDOW, **config)
+    forget_decoding_settings(model)
+    return Engine(model, WINDOW, {"t5": (START,), "bart": (END, START)}.get(architecture, ()))
+
+
+def run(engine, jobs, budget):
+    engine.budget = budget
+    assert sorted(map(id, engine.run(jobs))) == sorted(map(id, jobs))
+
+
+def writing(context, budget, end_tokens=(), seed=0, **request):
+    request = GenerationRequest(Prompt(""), budget, **request)
+    return Writing(
+        tuple(context),
+        Draft(request, budget, lambda tokens: "x" * len(tokens), frozenset(end_tokens), seed=seed),
+    )
+
+
+def branching_prompts(rng, count):
+    """Prompts that copy, extend and cut short one another. Token 0 is also what batches are padded with."""
+    prompts = [(5,), (5, 0, 7), tuple(rng.choices(range(256), k=20))]
+    while len(prompts) < count:
+        parent = rng.choice(prompts[1:])
+        prompts.append(parent[: rng.randint(1, 22)] + tuple(rng.choices(range(4), k=rng.choice([0, 1, 4]))))
+    return prompts
+
+
+def check_scores(engine, jobs):
+    for job in jobs:
+        rows = reference.next_logprobs(
+            engine.model, job.context, job.targets[:-1], engine.plain.decoder_start
+        )
+        assert job.logprob == pytest.approx(rows[range(len(rows)), job.targets].sum().item(), abs=1e-4)
+        assert job.greedy == (tuple(rows.argmax(-1).tolist()) == job.targets)
+
+
+def check_greedy(engine, jobs):
+    for job in jobs:
+        draft = job.draft
+        rows = reference.next_logprobs(
+            engine.model, job.context, draft.tokens[:-1], engine.plain.decoder_start
+        )
+        assert draft.logprobs == pytest.approx(rows[range(len(rows)), draft.tokens].tolist(), abs=1e-4)
+        assert draft.logprobs == pytest.approx(rows.amax(-1).tolist(), abs=1e-4)
+        assert not draft.end_tokens.intersection(draft.tokens[:-1])
+        assert len(draft.tokens) == draft.budget or draft.tokens[-1] in draft.end_tokens
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_scores_are_those_of_one_forward_pass_each(name):
+    engine, rng = engine_for(name), random.Random(name)
+    jobs = [
+        Scoring(prompt, tuple(rng.choices(range(3), k=length)))
+        for prompt in branching_prompts(rng, 7)
+        for length in (1, 2, rng.randint(3, 20))
+    ]
+    best = reference.next_logprobs(engine.model, (5,), (), engine.plain.decoder_start)[0].argmax().item()
+    jobs += [Scoring(tuple(range(40)), (1, 2)), Scoring((5,), (best,))]
+    run(engine, jobs, Budget(tokens=90, kept_tokens=100, block=7))
+    check_scores(engine, jobs)
+    assert jobs[-1].greedy
+    assert {job.engine for job in jobs} == MODELS[name][2]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_greedy_tokens_are_those_of_one_forward_pass_each(name):
+    engine, rng = engine_for(name), random.Random(name)
+    jobs = [writing(prompt, rng.randint(2, 7), range(0, 256, 9)) for prompt in branching_prompts(rng, 9)]
+    run(engine, jobs, Budget(tokens=16, kept_tokens=100, block=7))
+    check_greedy(engine, jobs)
+    assert {job.engine for job in jobs} == MODELS[name][2]
+
+
+tokens = st.lists(st.integers(0, 2), min_size=1, max_size=9).map(tuple)
+budgets = st.builds(
+    Budget, tokens=st.integers(2, 40), kept_tokens=st.integers(1, 200), block=st.integers(1, 20)
+)
+quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
+
+
+@quick
+@given(st.lists(st.tuples(tokens, tokens), min_size=1, max_size=8), budgets)
+def test_any_tree_is_scored_rightly_and_each_node_once(pairs, budget):
+    engine, computed = engine_for("llama"), []
+    jobs = [Scoring(*pair) for pair in pairs]
+    embeddings = engine.model.get_input_embeddings()
+    with embeddings.register_forward_hook(lambda _, inputs, __: computed.append(inputs[0].numel())):
+        run(engine, jobs, budget)
+    check_scores(engine, jobs)
+    assert sum(computed) == len({job.inputs[: end + 1] for job in jobs for end in range(job.length)})
+    assert max(computed) <= budget.tokens
+
+
+@quick
+@given(
+    st.sampled_from([0, 3, 70]),
+    st.lists(st.tuples(tokens, st.integers(1, 6)), min_size=1, max_size=8),
+    budgets,
+)
+def test_any_mix_of_prompts_is_continued_rightly(common, endings, budget):
+    engine = engine_for("llama")
+    jobs = [writing((*range(common), *ending), length) for ending, length in endings] + [writing((9, 9), 3)]
+    run(engine, jobs, replace(budget, tokens=budget.tokens + common))
+    check_greedy(engine, jobs)
+
+
+def test_a_finished_row_gives_its_place_to_the_next_prompt():
+    engine, passes = engine_for("llama"), []
+    jobs = [writing((1, 1), 12), *(writing((*range(2, 10), ending), 2) for ending in range(6))]
+    with engine.model.register_forward_hook(lambda *_: passes.append(1)):
+        run(engine, jobs, Budget(tokens=64, kept_tokens=26, block=64))  # two rows
+    check_greedy(engine, jobs)
+    assert len(passes) == 12
+
+
+def test_samples_of_one_prompt_share_its_prefill():
+    engine, computed = engine_for("llama"), []
+    jobs = [writing(range(100), 1, seed=seed, temperature=1.0) for seed in range(5)]
+    embeddings = engine.model.get_input_embeddings()
+    with embeddings.register_forward_hook(lambda _, inputs, __: computed.append(inputs[0].numel())):
+        run(engine, jobs, Budget(tokens=64, kept_tokens=2, block=64))
+    assert sum(computed) == 99 + 5
+
+
+def test_an_encoder_reads_a_prompt_once_for_all_its_choices():
+    engine, encoded = engine_for("t5"), []
+    jobs = [Scoring((1, 2, 3), (choice, 4)) for choice in range(4)]
+    with engine.model.get_encoder().register_forward_hook(
+        lambda _, __, out: encoded.append(out[0].shape[:2])
+    ):
+        run(engine, jobs, Budget(tokens=64, kept_tokens=64, block=64))
+    assert encoded == [(1, 3)]
+
+
+@pytest.mark.parametrize("name", ["llama", "bloom", "t5"])
+def test_a_sample_does_not_depend_on_its_batch(name):
+    engine, prompts = engine_for(name), branching_prompts(random.Random(0), 6)
+
+    def samples():
+        return [
+            writing(prompt, 6, seed=seed, temperature=1.5, top_p=0.95) for seed, prompt in enumerate(prompts)
+        ]
+
+    together, alone = samples(), samples()
+    run(engine, together, Budget(tokens=64, kept_tokens=500, block=16))
+    for job in alone:
+        run(engine, [job], Budget(tokens=5, kept_tokens=1, block=2))
+    assert [job.draft.tokens for job in together] == [job.draft.tokens for job in alone]
+
+
+@pytest.mark.parametrize("name", ["llama", "bloom"])
+def test_running_out_of_memory_halves_the_budget_and_changes_no_answer(name):
+    engine, rng = engine_for(name), random.Random(1)
+    scorings = [Scoring(tuple(rng.choices(range(256), k=length)), (1, 2, 3)) for length in range(5, 20)]
+    writings = [writing(job.context, 3) for job in scorings]
+    passes = []
+
+    def limit(_, inputs):
+        passes.append(inputs[0].numel())
+        if len(passes) == 2 or passes[-1] > 200:
+            raise torch.OutOfMemoryError
+
+    with engine.model.get_input_embeddings().register_forward_pre_hook(limit):
+        for jobs in (scorings, writings):
+            passes.clear()
+            run(engine, jobs, Budget(tokens=64, kept_tokens=500, block=16))
+            assert engine.budget.tokens <= 32
+    check_scores(engine, scorings)
+    check_greedy(engine, writings)
+
+
+def test_a_prompt_that_never_fits_in_memory_fails_alone():
+    engine = engine_for("bloom")
+    small, huge = Scoring((1, 2), (3,)), Scoring(tuple(range(200)), (3,))
+
+    def limit(_, inputs):
+        if inputs[0].numel() > 100:
+            raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+
+    with engine.model.get_input_embeddings().register_forward_pre_hook(limit):
+        run(engine, [small, huge], Budget(tokens=512, kept_tokens=500, block=16))
+    assert "Out of memory" in huge.error
+    assert small.error is None
+    check_scores(engine, [small])
+
+
+def test_a_tree_that_fails_its_trial_is_not_used(monkeypatch):
+    monkeypatch.setattr(attention, "_additive", lambda visible, dtype: torch.zeros(visible.shape))
+    engine, jobs = Engine(tiny_model(), WINDOW), [Scoring((1, 2), (3, 4))]
+    run(engine, jobs, engine.budget)
+    assert jobs[0].engine == PLAIN
+    check_scores(engine, jobs)
