@@ -27,7 +27,12 @@ def summary_json(summary: RunSummary, workspace: Workspace) -> dict[str, Any]:
         "cells": [
             _identity(outcome)
             | vars(outcome.counts)
-            | {"complete": outcome.complete, "error": outcome.error, "notices": outcome.notices}
+            | {
+                "complete": outcome.complete,
+                "error": outcome.error,
+                "notices": outcome.notices,
+                "engines": outcome.engines,
+            }
             for outcome in summary.outcomes
         ],
         "requests": summary.usage,
@@ -47,13 +52,20 @@ def print_summary(summary: RunSummary, workspace: Workspace) -> None:
         print_table(["model", "metric", "value", "95% interval", "n", "notes"], rows)
     if not scenarios:
         return
+    print()
+    engines: dict[str, dict[str, None]] = {}
+    for outcome in summary.outcomes:
+        engines.setdefault(outcome.cell.model.name, {}).update(dict.fromkeys(outcome.engines))
+    for model, used in engines.items():
+        if used:
+            print(printable(f"{model}: {', '.join(used)}"))
     usage = summary.usage
     spent = (
         f" ({usage.prompt_tokens:,} tokens in, {usage.output_tokens:,} out, ${usage.cost:,.4f})"
         if usage.cost
         else ""
     )
-    print(f"\nRequests: {usage.sent:,} sent{spent}, {usage.stored:,} already stored.")
+    print(f"Requests: {usage.sent:,} sent{spent}, {usage.stored:,} already stored.")
     print(printable(f"Every metric: {workspace.db} (`harness export results FILE`)"))
     if summary.site:
         print(printable(f"Site: {summary.site.resolve()}"))

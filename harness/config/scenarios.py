@@ -45,7 +45,7 @@ def _base(typed: str, library: Library) -> tuple[dict[str, Any], str]:
         return {"name": path.stem, **library.read("scenario", path), "folder": str(path.parent)}, str(path)
     name = Path(path.name.removesuffix(".gz")).stem
     if code_base := base_scenario(path):
-        return overridden(
-            library.load("scenario", code_base), {"name": name, "source.args.path": str(path)}
-        ), str(path)
+        return overridden(library.load("scenario", code_base), {"name": name, "source.path": str(path)}), str(
+            path
+        )
     return {"name": name, "source": {"path": str(path)}}, str(path)

@@ -50,7 +50,10 @@ def check_arguments(
     wanted = {p.name: hints.get(p.name, Any) for p in named}
     if any(p.kind == p.VAR_KEYWORD for p in parameters):
         wanted = dict.fromkeys(data, Any) | wanted
-    return _checked(data, wanted, [p.name for p in named if p.default is p.empty], where, key)
+    arguments = _checked(data, wanted, [p.name for p in named if p.default is p.empty], where, key)
+    if dataclasses.is_dataclass(function):  # making one loads nothing, and runs its own checks
+        structure(function, data, where, key)  # type: ignore[arg-type]
+    return arguments
 
 
 def _checked(

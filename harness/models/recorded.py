@@ -41,7 +41,7 @@ class RecordedModel:
             yield place, self._response(request, *request.item)
 
     def close(self) -> None:
-        self.__dict__.pop("_outputs", None)
+        """The outputs are only text, and a later cell may need them."""
 
     def _response(self, request: GenerationRequest, name: str, sample: int) -> Response:
         outputs, prompt = self._outputs.get(name, ()), request.prompt.text()

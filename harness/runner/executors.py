@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from harness.records import Model, Request, Response
+from harness.records import Model, ModelInfo, Request, Response
 from harness.specs.model import ModelSpec
 from harness.targets import locate
 
 
 class Executor(Protocol):
     def answer(
-        self, spec: ModelSpec, backend: Model, requests: Sequence[Request]
+        self, spec: ModelSpec, backend: Model, info: ModelInfo, requests: Sequence[Request]
     ) -> Iterable[tuple[int, Response]]:
         """As `Model.answer`. `backend` is this process's own, not yet loaded."""
 
@@ -19,7 +19,7 @@ class Executor(Protocol):
 
 class InProcess:
     def answer(
-        self, spec: ModelSpec, backend: Model, requests: Sequence[Request]
+        self, spec: ModelSpec, backend: Model, info: ModelInfo, requests: Sequence[Request]
     ) -> Iterable[tuple[int, Response]]:
         return backend.answer(requests)
 

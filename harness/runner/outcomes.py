@@ -15,6 +15,7 @@ class CellOutcome:
     scores: tuple[Score, ...] = ()  # none if the cell failed before it could be scored
     counts: Counts = field(default_factory=Counts)
     notices: tuple[str, ...] = ()
+    engines: tuple[str, ...] = ()  # how the answers were computed
     error: str | None = None  # why it failed, or why it is incomplete
     bad_input: bool = False
 

@@ -38,8 +38,17 @@ class _Member:
     backend: Model
 
     @functools.cached_property
+    def _described(self) -> ModelInfo | Exception:
+        try:
+            return self.backend.describe()
+        except Exception as error:  # kept, so that an unreachable Hub is not tried again for each cell
+            return error
+
+    @property
     def info(self) -> ModelInfo:
-        return self.backend.describe()
+        if isinstance(self._described, Exception):
+            raise self._described
+        return self._described
 
     @functools.cached_property
     def identity(self) -> str:
@@ -102,6 +111,8 @@ class ModelPool:
         else:
             keys = [request_key(member.identity, request) for request in requests]
             stored = self._cache.find(keys)
+            if priced := getattr(member.backend, "priced", None):
+                stored = {key: priced(response) for key, response in stored.items()}
         return (
             keys,
             stored,
@@ -115,18 +126,19 @@ class ModelPool:
             return
         saving = autosave(functools.partial(self._cache.save, member.identity))
         with saving as keep, progress_bar(member.spec.name, len(keys)) as bar:
-            for place, response in self._executor.answer(member.spec, member.backend, requests):
+            for place, response in self._executor.answer(member.spec, member.backend, member.info, requests):
                 answered[keys[place]] = response
                 keep((keys[place], response))
                 self.usage.add(response)
                 bar.update()
 
-    def release(self, model: ModelSpec) -> None:
-        self._member(model).backend.close()
+    def unload(self) -> None:
+        """Free every model, so that none takes the next one's memory or is counted in its peak."""
+        for member in reversed(self._members):
+            member.backend.close()
 
     def close(self) -> None:
-        for member in self._members:
-            member.backend.close()
+        self.unload()
         self._executor.close()
 
 

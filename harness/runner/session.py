@@ -60,8 +60,7 @@ class Session:
             model = ready[0].model
             outcomes += self._run_model([cell for cell in ready if cell.model == model])
             ready = [cell for cell in ready if cell.model != model]
-            if not any(model.args == judge.args for cell in ready for judge in cell.judges):
-                self.models.release(model)
+            self.models.unload()
         order = {id(cell): place for place, cell in enumerate(cells)}
         return sorted(outcomes, key=lambda outcome: order[id(outcome.cell)])
 
@@ -131,10 +130,16 @@ class Session:
         )
         self.store.save_cell(result)
         light = tuple(dataclasses.replace(score, items={}, notes={}) for score in scores)
-        shortfall = _shortfall(predictions, scores)
+        shortfall, engines = _shortfall(predictions, scores), tuple(result.provenance["engines"])
         return self._noted(
             CellOutcome(
-                cell, result.headline, light, Counts.of(predictions), tuple(result.notices), shortfall
+                cell,
+                result.headline,
+                light,
+                Counts.of(predictions),
+                tuple(result.notices),
+                engines,
+                shortfall,
             )
         )
 

@@ -141,7 +141,13 @@ def _scores_to_keep(db: Database, earlier: int, scores: Sequence[ScoreRow]) -> l
     rows = db.execute(
         f"select {', '.join(ScoreRow._fields)} from scores where cell = ? order by rowid", [earlier]
     )
-    return [old for old in map(ScoreRow._make, rows) if still_holds(old)]
+    kept = [old for old in map(ScoreRow._make, rows) if still_holds(old)]
+    # One metric stands for a family, and this run's choice wins.
+    primary = {score.family: score.metric for score in reversed(scores) if score.is_primary}
+    return [
+        old if primary.get(old.family, old.metric) == old.metric else old._replace(is_primary=0)
+        for old in kept
+    ]
 
 
 def _keep_perturbed_copies(

@@ -110,6 +110,13 @@ class Store:
         ).fetchone()
         return dict(json.loads(row[0])) if row else {}
 
+    def notes(self, cell_id: int) -> dict[str, dict[str, dict[str, str]]]:
+        """By metric and then by item, for the scores that have any."""
+        rows = self._db.execute(
+            "select metric, notes from scores where cell = ? and notes != '{}'", [cell_id]
+        )
+        return {metric: json.loads(notes) for metric, notes in rows}
+
     def items(self, cell_id: int) -> dict[str, StoredItem]:
         rows = self._db.execute(
             "select instance, content, subset, item_group, cluster from predictions "

@@ -43,7 +43,8 @@ def _copy(db: Database) -> None:
             [last_cell],
         )
     db.execute(
-        f"insert or ignore into main.run_cells select {same_run}, ours.id, t.finished from other.run_cells t {same_cell}"
+        f"insert or ignore into main.run_cells select {same_run}, ours.id, t.finished "
+        f"from other.run_cells t {same_cell}"
     )
     db.execute(
         f"insert into main.findings select t.kind, t.key, t.body, t.saved, {same_run} from other.findings t where true "

@@ -1,0 +1,3 @@
+_target_: harness.runner.cluster.Dask
+workers: null  # one for each GPU; without GPUs, two
+address: null  # tcp://host:port joins a running scheduler instead

@@ -1,0 +1,9 @@
+_target_: harness.models.served.ServedModel
+url: http://127.0.0.1:11434/v1
+id: null
+logprobs: true
+window: 4096  # Ollama cuts longer prompts without an error; set this to the server's context length
+concurrency: 2
+timeout: 600
+about:
+  description: An Ollama server. Give model.id=NAME.

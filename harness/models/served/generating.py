@@ -1,0 +1,145 @@
+"""A generation request as a request body, and the reply as a Response."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from harness.models.replies import read_reply
+from harness.models.served.settings import Server
+from harness.models.served.transport import RequestFailed, Transport
+from harness.records import GenerationRequest, Prompt, Response
+
+_MOST_ALTERNATIVES = 20
+_SEED_RANGE = 2**31
+
+
+class _Token(NamedTuple):
+    text: str
+    data: bytes
+    logprob: float
+    alternatives: Mapping[str, float]
+
+
+def generate(server: Server, transport: Transport, request: GenerationRequest) -> Response:
+    response, cut_while_reasoning = _call(server, transport, request, send_stops=not server.reasoning_tokens)
+    if cut_while_reasoning:
+        response, _ = _call(server, transport, request, send_stops=False)
+    return response
+
+
+def shown_prompt(server: Server, prompt: Prompt) -> str:
+    """What was sent. A chat server applies its own template, which we cannot see."""
+    if server.api == "completions" or not prompt.chat:
+        return prompt.text()
+    return "\n".join(f"[{turn.role}] {turn.content}" for turn in prompt.messages())
+
+
+def _call(
+    server: Server, transport: Transport, request: GenerationRequest, send_stops: bool
+) -> tuple[Response, bool]:
+    body = _body(server, request, send_stops)
+    reply, seconds = transport.post(body)
+    choice, usage = reply["choices"][0], reply.get("usage") or {}
+    if choice.get("finish_reason") in ("content_filter", "error", "abort"):
+        raise RequestFailed(f"The server withheld its answer ({choice['finish_reason']}).")
+    message = choice["message"] if server.api == "chat" else {"content": choice["text"]}
+    written = _joined(message.get("content") or message.get("refusal") or "")
+    apart = _joined(message.get("reasoning_content") or message.get("reasoning") or "")
+    answer = read_reply(written.lstrip() if apart else written, request.stop)
+    unanswered = answer.thinking or (not written and (bool(apart) or message.get("content") is None))
+    out_of_tokens = unanswered or (choice.get("finish_reason") == "length" and not answer.stopped)
+    tokens = None if apart or answer.reasoning else _tokens_of(answer.text, choice.get("logprobs"))
+    response = Response(
+        prompt=shown_prompt(server, request.prompt),
+        text=answer.text,
+        reasoning=apart or answer.reasoning,
+        finish="length" if out_of_tokens else "stop",
+        logprob=sum(token.logprob for token in tokens) if tokens else None,
+        alternatives=tuple((t.text, t.alternatives) for t in tokens or () if request.top_logprobs),
+        prompt_tokens=usage.get("prompt_tokens"),
+        output_tokens=usage.get("completion_tokens"),
+        seconds=seconds,
+    )
+    reasoned = answer.thinking or bool(apart)
+    cut = unanswered and reasoned and "stop" in body and choice.get("finish_reason") != "length"
+    return _with_notices(server, request, response), cut
+
+
+def _body(server: Server, request: GenerationRequest, send_stops: bool) -> dict[str, Any]:
+    """Optional fields are left out unless needed: some servers refuse what they do not know."""
+    prompt, chat = request.prompt, server.api == "chat"
+    body: dict[str, Any] = {"model": server.id}
+    if not chat:
+        body["prompt"] = prompt.text()
+    elif prompt.chat:
+        body["messages"] = [dataclasses.asdict(turn) for turn in prompt.messages()]
+    else:
+        body["messages"] = [{"role": "user", "content": prompt.text()}]
+    body[server.token_limit_name if chat else "max_tokens"] = request.max_tokens + server.reasoning_tokens
+    if server.takes_temperature:
+        body["temperature"] = request.temperature
+        if request.top_p < 1:
+            body["top_p"] = request.top_p
+    if request.temperature > 0 and server.takes_seed:
+        body["seed"] = request.seed % _SEED_RANGE
+    # These only save tokens. Every stop string is applied again to the reply.
+    if send_stops and (stops := request.stop[: server.max_stops]):
+        body["stop"] = list(stops)
+    if server.logprobs:
+        alternatives = min(request.top_logprobs, _MOST_ALTERNATIVES)
+        body["logprobs"] = True if chat else max(alternatives, 1)
+        if chat and alternatives:
+            body["top_logprobs"] = alternatives
+    return body | dict(server.extra_body)
+
+
+def _joined(content: str | list[Mapping[str, Any]]) -> str:
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if part.get("type") == "text")
+
+
+def _tokens_of(text: str, logprobs: Mapping[str, Any] | None) -> list[_Token] | None:
+    """The tokens that spell `text`, or None where the server's do not: a wrong confidence is worse than none."""
+    wanted, spelled, kept = text.encode(errors="replace").strip(), b"", []
+    for token in _read_tokens(logprobs or {}):
+        if len(spelled.strip()) >= len(wanted):
+            break
+        spelled += token.data
+        kept.append(token)
+    return kept if spelled.lstrip().startswith(wanted) else None
+
+
+def _read_tokens(logprobs: Mapping[str, Any]) -> list[_Token]:
+    if "content" in logprobs:  # the chat form, which llama.cpp also uses for completions
+        return [
+            _Token(
+                entry["token"],
+                bytes(entry.get("bytes") or entry["token"].encode(errors="replace")),
+                float(entry["logprob"]),
+                {other["token"]: other["logprob"] for other in entry.get("top_logprobs") or ()},
+            )
+            for entry in logprobs["content"] or ()
+        ]
+    texts = logprobs.get("tokens") or []
+    others = logprobs.get("top_logprobs") or [None] * len(texts)
+    return [
+        _Token(text, text.encode(errors="replace"), float(logprob), top or {})
+        for text, logprob, top in zip(texts, logprobs.get("token_logprobs") or [], others, strict=True)
+    ]
+
+
+def _with_notices(server: Server, request: GenerationRequest, response: Response) -> Response:
+    notices = []
+    cut = server.window is not None and (response.prompt_tokens or 0) + request.max_tokens > server.window
+    if cut:
+        notices.append(
+            f"Some prompts filled the window of {server.window} tokens, so the server may have cut them."
+        )
+    if not server.takes_temperature:
+        notices.append("The server takes no temperature, so it sampled by its own settings.")
+    if server.api == "chat" and not request.prompt.chat:
+        notices.append(
+            "Text meant to be continued was sent as a chat message. api=completions sends it as it is."
+        )
+    return dataclasses.replace(response, truncated=cut, notice=" ".join(notices))

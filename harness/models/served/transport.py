@@ -1,0 +1,174 @@
+"""One HTTP call through the `openai` client, with bounded retries and its failures sorted by what to do next."""
+
+import json
+import random
+import re
+import ssl
+import threading
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from harness.errors import HarnessError, InputError, import_extra
+from harness.models.served.settings import Server
+
+_FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_RETRY_AFTER = 0.25, 8.0, 600.0
+_TRIES_TO_FIRST_CONNECT = 3
+_LONGEST_MESSAGE = 400
+_OWN_HEADERS = (
+    "host",
+    "accept",
+    "accept-encoding",
+    "connection",
+    "content-length",
+    "content-type",
+    "user-agent",
+)
+
+_TOO_LONG = re.compile(
+    r"context.{0,3}(length|size|window)|too long|too many tokens|max.{0,20}(model|input).len", re.I
+)
+_WRONG_MODEL = re.compile(
+    r"model.{0,120}(not found|not exist|not a valid)|(unknown|invalid) model|pinned to", re.I
+)
+_WRONG_FIELD = re.compile(
+    r"(unsupported|unknown|unrecognized|unexpected) (\w+ )?(param|field|argument|value|key)", re.I
+)
+
+
+class RequestFailed(Exception):
+    """This request has no answer, but others may."""
+
+
+class TooLong(RequestFailed):
+    pass
+
+
+class _Retry(Exception):
+    def __init__(self, problem: str, after: float | None = None, refused: bool = False) -> None:
+        super().__init__(problem)
+        self.after, self.refused = after, refused
+
+
+class Transport:
+    def __init__(self, server: Server) -> None:
+        self._server, self._key = server, server.key()
+        self._openai = import_extra("openai", "served")
+        # A client for each thread: one shared pool spends its time searching its own connections.
+        self._local = threading.local()
+        self._clients: list[Any] = []
+        self._tls = ssl.create_default_context()
+        self._reached = False
+        self.stopping = threading.Event()
+
+    def post(self, body: Mapping[str, Any]) -> tuple[dict[str, Any], float]:
+        """The reply, and the seconds that its successful attempt took."""
+        attempts = 0
+        while True:
+            attempts += 1
+            started = time.perf_counter()
+            try:
+                return self._attempt(body), time.perf_counter() - started
+            except _Retry as retry:
+                spent = attempts > self._server.retries
+                if retry.refused and (spent or (not self._reached and attempts >= _TRIES_TO_FIRST_CONNECT)):
+                    raise HarnessError(
+                        f"Cannot connect to {self._server.url}: {retry}. Check the url and that the server is up."
+                    ) from None
+                backoff = min(_FIRST_PAUSE * 2 ** min(attempts - 1, 10), _LONGEST_PAUSE) * random.uniform(
+                    0.5, 1
+                )
+                pause = backoff if retry.after is None else retry.after
+                if spent or pause > _LONGEST_RETRY_AFTER or self.stopping.wait(pause):
+                    raise RequestFailed(f"{retry} (after {attempts} attempts)") from None
+
+    def close(self) -> None:
+        self.stopping.set()
+        for client in self._clients:
+            client.close()
+
+    def _attempt(self, body: Mapping[str, Any]) -> dict[str, Any]:
+        path = "/chat/completions" if "messages" in body else "/completions"
+        try:
+            text = self._client().post(path, body=body, cast_to=str)
+        except self._openai.APIStatusError as error:
+            self._reached = True
+            raise self._sorted(error.status_code, error.response.text, error.response.headers) from None
+        except self._openai.APIConnectionError as error:
+            cause = type(error.__cause__).__name__
+            raise _Retry(
+                self._clean(f"{cause}: {error.__cause__}"), refused=cause.startswith("Connect")
+            ) from None
+        self._reached = True
+        try:
+            reply = json.loads(self._without_key(text))
+            if isinstance(reply["choices"][0], dict):
+                return dict(reply)
+        except (ValueError, LookupError, TypeError):
+            pass
+        raise _Retry(f"The reply is not a completion: {self._clean(text)}")
+
+    def _sorted(self, status: int, text: str, headers: Mapping[str, str]) -> Exception:
+        server, problem = self._server, f"HTTP {status}: {self._clean(text)}"
+        if status in (401, 403):
+            remedy = (
+                f"Check {server.key_env}." if server.key_env else "Name the key's variable with key_env=."
+            )
+            return InputError(f"{server.url} refused the key. {remedy} {problem}")
+        if status == 402 or (status == 429 and "insufficient_quota" in text):
+            return HarnessError(f"The account at {server.url} is out of credit. {problem}")
+        if status in (408, 409, 429) or status >= 500:
+            return _Retry(problem, retry_after(headers))
+        if status == 413 or _TOO_LONG.search(text):
+            return TooLong(problem)
+        if status < 400 or status in (404, 405) or _WRONG_MODEL.search(text):
+            return InputError(
+                f"{server.url} does not serve '{server.id}'. Check id=, url= and api=. {problem}"
+            )
+        if _WRONG_FIELD.search(text):
+            return InputError(
+                f"{server.url} refused a field. Correct what the model's config says it can do. {problem}"
+            )
+        return RequestFailed(problem)
+
+    def _client(self) -> Any:
+        if not hasattr(self._local, "client"):
+            http = self._openai.DefaultHttpxClient(
+                verify=self._tls, follow_redirects=False, event_hooks={"request": [self._set_headers]}
+            )
+            self._local.client = self._openai.OpenAI(
+                base_url=self._server.url,
+                api_key="unused",
+                max_retries=0,
+                timeout=self._server.timeout,
+                http_client=http,
+            )
+            self._clients.append(self._local.client)
+        return self._local.client
+
+    def _set_headers(self, request: Any) -> None:
+        """The client adds credentials from several OPENAI_ variables, whichever server it talks to."""
+        for name in [name for name in request.headers if name.lower() not in _OWN_HEADERS]:
+            del request.headers[name]
+        if self._key:
+            request.headers["Authorization"] = f"Bearer {self._key}"
+
+    def _clean(self, text: str) -> str:
+        hidden = text.replace(self._key, "[key]") if self._key else text
+        return " ".join(hidden.split())[:_LONGEST_MESSAGE]
+
+    def _without_key(self, reply: str) -> str:
+        # A short key such as "test" is no secret, and replacing it would change answers.
+        return reply.replace(self._key, "[key]") if len(self._key) >= 16 else reply
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a server asks us to wait, given as a number or a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "").strip()):
+            return float(value) * unit
+    try:
+        return max(0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return None

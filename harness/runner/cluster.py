@@ -1,0 +1,189 @@
+"""Executors that spread a model's requests over Dask workers. Only the driver writes to the database."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.errors import HarnessError, import_extra
+from harness.records import (
+    ChoiceRequest,
+    GenerationRequest,
+    Model,
+    ModelInfo,
+    ProfileRequest,
+    Request,
+    Response,
+)
+from harness.runner.progress import announce
+from harness.runner.worker import answer_chunk
+from harness.specs.model import ModelSpec
+
+_LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+_WORKERS_WITHOUT_GPUS = 2
+_FIRST_CHUNK = 8
+# Long enough to share prefixes and fill batches; short enough that a dead worker costs little.
+_SECONDS_PER_CHUNK = 4.0
+_CHUNKS_PER_WORKER = 2
+
+
+class _OnCluster:
+    """The cluster starts when the first request needs it, so a stored run starts none."""
+
+    def __post_init__(self) -> None:
+        self._client: Any = None
+        self._cleanup = ExitStack()
+
+    def _cluster(self) -> Any:
+        raise NotImplementedError
+
+    def answer(
+        self, spec: ModelSpec, backend: Model, info: ModelInfo, requests: Sequence[Request]
+    ) -> Iterable[tuple[int, Response]]:
+        # A runtime profile describes this machine, which is the hardware that its key names.
+        if getattr(backend, "runs_on_driver", False) or isinstance(requests[0], ProfileRequest):
+            return backend.answer(requests)
+        return self._spread(spec, info, requests)
+
+    def close(self) -> None:
+        self._client = None
+        self._cleanup.close()
+
+    def _connect(self) -> Any:
+        if self._client is None:
+            distributed = import_extra("distributed", "dask")
+            try:
+                self._client = self._cleanup.enter_context(
+                    distributed.Client(self._cluster(), set_as_default=False)
+                )
+            except OSError as error:
+                raise HarnessError(
+                    f"Cannot reach the Dask scheduler: {error}. Check executor.address."
+                ) from error
+            if not self._client.nthreads():
+                announce("Waiting for the cluster's first worker.")
+        return self._client
+
+    def _spread(
+        self, spec: ModelSpec, info: ModelInfo, requests: Sequence[Request]
+    ) -> Iterator[tuple[int, Response]]:
+        client, distributed = self._connect(), import_extra("distributed", "dask")
+        # Sorted text puts shared prefixes side by side, and so in one chunk.
+        left = sorted(range(len(requests)), key=lambda place: _text(requests[place]))
+        running: dict[Any, list[int]] = {}
+        size = _FIRST_CHUNK
+        while left or running:
+            slots = _CHUNKS_PER_WORKER * max(1, len(client.nthreads()))
+            while left and len(running) < slots:
+                count = min(size, max(_FIRST_CHUNK, len(left) // slots))
+                chunk, left = left[:count], left[count:]
+                # A tuple subclass, or Dask would search every request for task keys.
+                batch = _Batch(requests[place] for place in chunk)
+                running[client.submit(answer_chunk, spec, info.identity, batch, pure=False)] = chunk
+            for future in distributed.wait(list(running), return_when="FIRST_COMPLETED").done:
+                chunk = running.pop(future)
+                try:
+                    answers, seconds = future.result()
+                except distributed.KilledWorker:
+                    lost = Response(
+                        error="Every worker that tried this request died. It may need more memory."
+                    )
+                    yield from ((place, lost) for place in chunk)
+                    continue
+                size = max(
+                    _FIRST_CHUNK, min(4 * size, int(len(chunk) * _SECONDS_PER_CHUNK / max(seconds, 1e-3)))
+                )
+                yield from ((chunk[place], response) for place, response in answers)
+
+
+class _Batch(tuple[Request, ...]):
+    __slots__ = ()
+
+
+def _text(request: Request) -> str:
+    return request.prompt.text() if isinstance(request, ChoiceRequest | GenerationRequest) else ""
+
+
+@dataclass
+class Dask(_OnCluster):
+    workers: int | None = None
+    address: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and (self.workers < 1 or self.address):
+            raise ValueError("workers must be 1 or more, and cannot be set with an address.")
+        super().__post_init__()
+
+    def _cluster(self) -> Any:
+        if self.address:
+            return self.address
+        distributed = import_extra("distributed", "dask")
+        workers = {
+            str(number): {
+                "cls": distributed.Nanny,
+                "options": {**_LOOPBACK, "nthreads": 1, "memory_limit": 0, "env": env},
+            }
+            for number, env in enumerate(worker_environments(self.workers, _gpus(), _cores()))
+        }
+        scheduler = {"cls": distributed.Scheduler, "options": {**_LOOPBACK, "port": 0}}
+        return self._cleanup.enter_context(
+            distributed.SpecCluster(workers, scheduler, silence_logs=logging.ERROR)
+        )
+
+
+def worker_environments(workers: int | None, gpus: Sequence[str], cores: int) -> list[dict[str, str]]:
+    """Each local worker sees one GPU and its share of the cores."""
+    count = workers or len(gpus) or _WORKERS_WITHOUT_GPUS
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(max(1, cores // count)))
+    return [
+        threads | ({"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} if gpus else {})
+        for number in range(count)
+    ]
+
+
+def _gpus() -> list[str]:
+    import torch
+
+    count = torch.cuda.device_count()
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return (visible.split(",") if visible else list(map(str, range(count))))[:count]
+
+
+def _cores() -> int:
+    return int(import_extra("dask.system", "dask").CPU_COUNT)
+
+
+@dataclass
+class Slurm(_OnCluster):
+    jobs: int = 2
+    cores: int = 8
+    memory: str = "64GB"
+    gpus: int = 1
+    walltime: str = "04:00:00"
+    queue: str | None = None
+    account: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def job_settings(self) -> dict[str, Any]:
+        """One worker a job, with one Dask thread; the job's cores go to the model."""
+        return {
+            "cores": 1,
+            "processes": 1,
+            "job_cpu": self.cores,
+            "memory": self.memory,
+            "walltime": self.walltime,
+            "queue": self.queue,
+            "account": self.account,
+            "nanny": False,
+            "job_extra_directives": [f"--gres=gpu:{self.gpus}"] if self.gpus else [],
+            "job_script_prologue": [f"export OMP_NUM_THREADS={self.cores}"],
+            **self.options,
+        }
+
+    def _cluster(self) -> Any:
+        jobqueue = import_extra("dask_jobqueue", "dask")
+        cluster = self._cleanup.enter_context(jobqueue.SLURMCluster(**self.job_settings()))
+        cluster.scale(jobs=self.jobs)
+        return cluster
