@@ -50,6 +50,11 @@ def read_table(path: Path | str, expect: Iterable[str] = (), *, part: str | None
     return table
 
 
+def read_text(path: Path) -> tuple[str, tuple[str, ...]]:
+    """A text file in any encoding that tables may have, with Unix line ends, and any notices."""
+    return decode(_read_bytes(path), path)
+
+
 def _read_bytes(path: Path) -> bytes:
     try:
         limits.check_bytes(path, path.stat().st_size)

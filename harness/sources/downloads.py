@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from harness.errors import HarnessError, InputError
 
@@ -13,6 +14,14 @@ _WAY_OUT = "On a machine that can reach it, run 'harness mirror DIR scenario=...
 
 class MissingSplit(InputError):
     """The data set is there, but without this split."""
+
+
+class MissingConfig(InputError):
+    """The mirror holds the data set, but only `held` other configs of it."""
+
+    def __init__(self, message: str, held: int = 0) -> None:
+        super().__init__(message)
+        self.held = held
 
 
 @contextmanager
@@ -46,14 +55,26 @@ def download_url(url: str, path: Path) -> None:
 
 
 def download_split(repo: str, config: str | None, split: str, revision: str | None, path: Path) -> None:
-    import datasets
-
     try:
-        rows = datasets.load_dataset(repo, config, split=split, revision=revision)
+        rows = _load_split(repo, config, split, revision)
     except Exception as error:  # datasets passes on the errors of every layer beneath it.
         raise _explain(repo, split, error) from error
     with written_whole(path) as scratch:
         rows.to_parquet(str(scratch))
+
+
+def _load_split(repo: str, config: str | None, split: str, revision: str | None) -> Any:
+    import datasets
+
+    try:
+        return datasets.load_dataset(repo, config, split=split, revision=revision)
+    except RuntimeError as error:
+        if revision or "scripts are no longer supported" not in str(error):
+            raise
+    # The Hub keeps a Parquet copy of data sets that have a loading script, with a folder for each config.
+    return datasets.load_dataset(
+        repo, data_dir=config or "default", split=split, revision="refs/convert/parquet"
+    )
 
 
 def _explain(repo: str, split: str, error: Exception) -> HarnessError:
@@ -65,11 +86,6 @@ def _explain(repo: str, split: str, error: Exception) -> HarnessError:
         )
     if detail.startswith(("Unknown split", "Bad split")):
         return MissingSplit(f"{repo} has no split '{split}'. {detail}")
-    if "scripts are no longer supported" in detail:
-        return InputError(
-            f"{repo} needs a loading script, which datasets no longer runs. "
-            "Try scenario.source.revision=refs/convert/parquet."
-        )
     if isinstance(error, ValueError) and "config" in detail.lower():
         return InputError(f"Cannot load {repo}: {detail} Check scenario.subsets and scenario.source.config.")
     if type(error).__name__ == "DatasetNotFoundError":

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from harness.errors import InputError, suggest
-from harness.sources.downloads import MissingSplit, download_split, download_url
+from harness.sources.downloads import MissingConfig, MissingSplit, download_split, download_url
 from harness.sources.rows import ParquetRows
 
 
@@ -66,10 +66,11 @@ class DataFiles:
             raise InputError(f"The mirror {self.mirror} does not hold {repo}. {self._remedy()}")
         folder = next(iter(configs.values())) if config is None and len(configs) == 1 else path.parent
         if not folder.is_dir():
-            raise InputError(
+            raise MissingConfig(
                 f"The mirror {self.mirror} holds {repo}, but not '{folder.name}'. "
                 f"{suggest(folder.name, configs)} Set scenario.subsets=[...], or add it with 'harness "
-                "mirror'."
+                "mirror'.",
+                held=len(configs),
             )
         if not (folder / path.name).is_file():
             splits = ", ".join(sorted(file.stem for file in folder.glob("*.parquet")))

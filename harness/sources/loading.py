@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.errors import InputError, suggest
@@ -23,6 +23,16 @@ POOL_CANDIDATES = 20_000  # rows of an example split that are considered for the
 Reader = PlainReader | TemplatedReader
 
 
+@dataclass(frozen=True)
+class _Part:
+    """One of a scenario's tables."""
+
+    subset: str
+    reader: Reader
+    scored: list[Entry]
+    held_out: list[Entry]
+
+
 def load(
     scenario: ScenarioSpec, *, mirror: Path | None = None, limit: int | None = None, seed: int = 0
 ) -> Dataset:
@@ -30,45 +40,42 @@ def load(
     if limit is not None and limit < 1:
         raise InputError(f"limit={limit} leaves nothing to run. Use 1 or more, or limit=null for every item.")
     tables = Tables(scenario, DataFiles(mirror))
-    readers = {subset: _reader(scenario, tables.scored(subset), subset) for subset in tables.subsets}
-    entries = {subset: reader.entries() for subset, reader in readers.items()}
-    for subset, reader in readers.items():
-        _check_ids(entries[subset], reader.rows)
-    if tables.subsets == ("",):
-        _check_subsets(scenario, entries[""])
-        entries[""] = _chosen_subsets(scenario, entries[""])
-    held_out = {subset: _held_out(scenario, listed) for subset, listed in entries.items()}
-    unscored = {entry.id for listed in held_out.values() for entry in listed}
-    scored = [entry for listed in entries.values() for entry in listed if entry.id not in unscored]
+    parts = [_part(scenario, rows, subset) for subset, rows in tables.scored().items()]
+    scored = [entry for part in parts for entry in part.scored]
     if not scored:
-        raise InputError(
-            f"Scenario {scenario.name} has no rows to score. Check its source, 'keep' and 'hold_out'."
-        )
-    chosen = sample(
-        scored, limit, seed, balanced=scenario.average == "subsets", whole_clusters=scenario.whole_clusters
-    )
+        raise InputError(f"Scenario {scenario.name} has no rows to score. Check 'keep' and 'source'.")
+    balanced = scenario.average == "subsets"
+    chosen = sample(scored, limit, seed, balanced=balanced, whole_clusters=scenario.whole_clusters)
 
     instances: list[Instance] = []
     examples: list[Instance] = []
-    notices: list[str] = []
-    for subset, reader in readers.items():
-        notices += [*reader.rows.notices, *reader.notices]
-        here = reader.instances([entry for entry in entries[subset] if entry.id in chosen])
-        instances += here
-        if not scenario.adaptation.shots or not here:
-            continue
-        if scenario.source.examples:
-            examples += _from_example_split(scenario, tables, subset, notices)
-        else:
-            examples += _pool(reader, held_out[subset] or entries[subset])
-            if not scenario.source.hold_out:
-                notices.append(
-                    f"{scenario.name} has no separate examples, so in-context examples are drawn from its "
-                    "other scored items. To keep them apart, set scenario.source.examples or "
-                    "scenario.source.hold_out."
-                )
-    origin = _origin([reader.rows for reader in readers.values()], scenario, mirror)
+    notices = list(tables.notices)
+    for part in parts:
+        notices += [*part.reader.rows.notices, *part.reader.notices]
+        entries = [entry for entry in part.scored if entry.id in chosen]
+        instances += part.reader.instances(entries)
+        if scenario.adaptation.shots and entries:
+            pool, said = (
+                _from_split(scenario, tables, part.subset)
+                if scenario.source.examples
+                else _from_part(scenario, part)
+            )
+            examples += pool
+            notices += said
+    origin = _origin(parts, scenario, mirror)
     return Dataset(tuple(instances), tuple(examples), len(scored), origin, tuple(dict.fromkeys(notices)))
+
+
+def _part(scenario: ScenarioSpec, rows: Rows, subset: str) -> _Part:
+    reader = _reader(scenario, rows, subset)
+    entries = reader.entries()
+    _check_ids(entries, rows)
+    if not subset:
+        _check_subsets(scenario, entries)
+        entries = _chosen_subsets(scenario, entries)
+    held_out = first_of_each_subset(entries, scenario.source.hold_out) if scenario.source.hold_out else []
+    unscored = {entry.id for entry in held_out}
+    return _Part(subset, reader, [entry for entry in entries if entry.id not in unscored], held_out)
 
 
 def _reader(scenario: ScenarioSpec, rows: Rows, subset: str) -> Reader:
@@ -110,34 +117,36 @@ def _chosen_subsets(scenario: ScenarioSpec, entries: list[Entry]) -> list[Entry]
     return [entry for entry in entries if entry.subset in scenario.subsets] if scenario.subsets else entries
 
 
-def _held_out(scenario: ScenarioSpec, entries: Sequence[Entry]) -> list[Entry]:
-    return first_of_each_subset(entries, scenario.source.hold_out) if scenario.source.hold_out else []
+def _from_part(scenario: ScenarioSpec, part: _Part) -> tuple[list[Instance], list[str]]:
+    """Examples from the scored table itself: rows set aside for it or, with a notice, the scored ones."""
+    entries = first_of_each_subset(part.held_out or _candidates(scenario, part.reader), POOL_SIZE)
+    notice = (
+        f"{scenario.name} has no separate examples, so in-context examples are drawn from its other scored "
+        "items. To keep them apart, set scenario.source.examples or scenario.source.hold_out."
+    )
+    borrowed = not {entry.id for entry in entries}.isdisjoint(entry.id for entry in part.scored)
+    return part.reader.instances(entries), [notice] if borrowed else []
 
 
-def _pool(reader: Reader, entries: Sequence[Entry]) -> list[Instance]:
-    return reader.instances(first_of_each_subset(reader.usable_examples(entries), POOL_SIZE))
-
-
-def _from_example_split(
-    scenario: ScenarioSpec, tables: Tables, subset: str, notices: list[str]
-) -> list[Instance]:
+def _from_split(scenario: ScenarioSpec, tables: Tables, subset: str) -> tuple[list[Instance], list[str]]:
     try:
-        rows = tables.examples(subset)
+        reader = _reader(scenario, tables.examples(subset), subset)
     except MissingSplit as error:
-        notices.append(f"{scenario.name} runs without in-context examples. {error}")
-        return []
-    reader = _reader(scenario, rows, subset)
-    notices += [*rows.notices, *reader.notices]
-    if isinstance(reader, TemplatedReader) and len(rows) > POOL_CANDIDATES:
-        entries = reader.entries(sorted(random.Random(0).sample(range(len(rows)), POOL_CANDIDATES)))
-    else:
-        entries = reader.entries()
-    pool = _pool(reader, _chosen_subsets(scenario, entries))
+        return [], [f"{scenario.name} runs without in-context examples. {error}"]
+    pool = reader.instances(first_of_each_subset(_candidates(scenario, reader), POOL_SIZE))
     # An example's id must not be mistaken for that of the scored item with the same row number.
-    return [replace(example, id=f"example/{example.id}") for example in pool]
+    return [replace(item, id=f"example/{item.id}") for item in pool], [*reader.rows.notices, *reader.notices]
 
 
-def _origin(tables: Sequence[Rows], scenario: ScenarioSpec, mirror: Path | None) -> str:
-    more = f" and {len(tables) - 1} more subsets" if len(tables) > 1 else ""
+def _candidates(scenario: ScenarioSpec, reader: Reader) -> list[Entry]:
+    if isinstance(reader, PlainReader):
+        return _chosen_subsets(scenario, reader.entries())
+    count = len(reader.rows)
+    some = sorted(random.Random(0).sample(range(count), POOL_CANDIDATES)) if count > POOL_CANDIDATES else None
+    return _chosen_subsets(scenario, reader.entries(some, examples=True))
+
+
+def _origin(parts: Sequence[_Part], scenario: ScenarioSpec, mirror: Path | None) -> str:
+    more = f" and {len(parts) - 1} more subsets" if len(parts) > 1 else ""
     mirrored = mirror is not None and (scenario.source.hub or scenario.source.url)
-    return tables[0].origin + more + (f", from the mirror {mirror}" if mirrored else "")
+    return parts[0].reader.rows.origin + more + (f", from the mirror {mirror}" if mirrored else "")

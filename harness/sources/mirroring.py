@@ -21,9 +21,8 @@ def write_mirror(scenario: ScenarioSpec, folder: Path, *, mirror: Path | None = 
     """Copy into `folder` all that the scenario could read, from the network or from another mirror."""
     data = DataFiles(mirror)
     tables = Tables(scenario, data)
-    notices = []
-    for subset in tables.subsets if scenario.source.path is None else ():
-        tables.scored(subset)
+    notices = tables.notices
+    for subset in tables.scored() if scenario.source.path is None else ():
         try:
             if scenario.source.examples:
                 tables.examples(subset)

@@ -10,13 +10,14 @@ from typing import Any
 from harness.errors import HarnessError, InputError, suggest
 from harness.files import Table, read_table
 from harness.sources.columns import KNOWN_NAMES
+from harness.sources.downloads import MissingConfig
 from harness.sources.fetching import DataFiles
 from harness.sources.rows import ListedRows, Record, Rows
-from harness.sources.templates import RowTemplates
+from harness.sources.templates import RowTemplates, Template
 from harness.specs.scenario import ScenarioSpec
 from harness.targets import locate
 
-_SUBSET = re.compile(r"\{\{\s*subset\s*\}\}")
+_SUBSET = re.compile(r"\{\{.*\bsubset\b.*\}\}")
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,7 @@ class Published:
 
 
 def published(scenario: ScenarioSpec, *, mirror: Path | None) -> Iterator[Published]:
-    tables = Tables(scenario, DataFiles(mirror))
-    for subset in tables.subsets:
-        rows = tables.scored(subset)
+    for subset, rows in Tables(scenario, DataFiles(mirror)).scored().items():
         yield Published(subset, rows.origin, rows.take(), rows.path if isinstance(rows, ListedRows) else None)
 
 
@@ -54,7 +53,8 @@ class Tables:
         source = scenario.source
         if sum(kind is not None for kind in (source.hub, source.url, source.path, source.target)) != 1:
             raise InputError(
-                f"Scenario {scenario.name}: source needs exactly one of hub, url, path and _target_."
+                f"Scenario {scenario.name}: source needs exactly one of hub, url, path and _target_. To "
+                "replace one, set it to null."
             )
         if source.examples and source.hold_out:
             raise InputError(f"Scenario {scenario.name}: set source.examples or source.hold_out, not both.")
@@ -67,10 +67,26 @@ class Tables:
         )
         if separate and not scenario.subsets:
             raise InputError(f"Scenario {scenario.name} needs at least one name in subsets.")
+        self.notices: list[str] = []
         self.subsets = tuple(dict.fromkeys(scenario.subsets)) if separate else ("",)
 
-    def scored(self, subset: str) -> Rows:
-        return self._open(subset, self._source.split, self._source.url or self._source.path)
+    def scored(self) -> dict[str, Rows]:
+        """By subset. A mirror written for some of the subsets gives those; a misspelt one is an error."""
+        tables, missing = {}, []
+        for subset in self.subsets:
+            try:
+                tables[subset] = self._open(subset, self._source.split, self._source.url or self._source.path)
+            except MissingConfig as error:
+                missing.append(error)
+        if missing and missing[0].held > len({rows.origin for rows in tables.values()}):
+            raise missing[0]
+        if missing:
+            self.notices.append(
+                f"The mirror holds only {len(tables)} of the {len(self.subsets)} subsets of "
+                f"{self._scenario.name}, so its scores are not comparable with published ones. It holds: "
+                f"{', '.join(tables)}."
+            )
+        return tables
 
     def examples(self, subset: str) -> Rows:
         assert self._source.examples is not None
@@ -78,7 +94,15 @@ class Tables:
 
     def _open(self, subset: str, split: str, file: str | None) -> Rows:
         def filled(text: str) -> str:
-            return _SUBSET.sub(lambda _: subset, text)
+            if not _SUBSET.search(text):
+                return text
+            try:
+                return str(Template(text)({"subset": subset}))
+            except Exception as error:  # A template can fail in any way that Python can.
+                raise InputError(
+                    f"Scenario {self._scenario.name}: source '{text}' failed for the subset '{subset}': "
+                    f"{error}."
+                ) from None
 
         source = self._source
         if source.hub:

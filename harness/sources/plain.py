@@ -49,9 +49,6 @@ class PlainReader:
             for position, item in enumerate(self._instances)
         ]
 
-    def usable_examples(self, entries: Sequence[Entry]) -> list[Entry]:
-        return list(entries)
-
     def instances(self, entries: Sequence[Entry]) -> list[Instance]:
         return [self._instances[entry.position] for entry in entries]
 

@@ -110,3 +110,15 @@ class ParquetRows:
                 if len(records) == len(wanted):
                     break
         return records
+
+    def lookup(self, key: str, wanted: Collection[str], value: str) -> dict[str, Any]:
+        """`value` by `key`, for the wanted keys, without holding the table in memory."""
+        import pyarrow.parquet as pq
+
+        found = {}
+        with pq.ParquetFile(self.path) as file:
+            for batch in file.iter_batches(columns=[key, value]):
+                for offset, name in enumerate(map(str, batch[key].to_pylist())):
+                    if name in wanted:
+                        found[name] = batch[value][offset].as_py()
+        return found

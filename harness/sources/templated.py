@@ -17,7 +17,6 @@ from harness.sources.templates import RowTemplates
 from harness.sources.values import BadValue
 from harness.specs.scenario import AnswerForm, ScenarioSpec
 
-_ENTRY_FIELDS = ("id", "subset", "for_each", "keep")
 _FALSE = ("", "false", "0", "no", "none")
 
 
@@ -28,26 +27,17 @@ class TemplatedReader:
         self._columns = _bind(self._templates.variables, rows.columns)
         self.notices: list[str] = []
 
-    def entries(self, positions: Sequence[int] | None = None) -> list[Entry]:
+    def entries(self, positions: Sequence[int] | None = None, *, examples: bool = False) -> list[Entry]:
+        condition = "keep_example" if examples and "keep_example" in self._templates else "keep"
+        fields = ["id", "subset", "for_each", condition, "cluster" if self._scenario.whole_clusters else ""]
         wanted = range(len(self.rows)) if positions is None else positions
-        fields = (*_ENTRY_FIELDS, "cluster") if self._scenario.whole_clusters else _ENTRY_FIELDS
-        records = self.rows.take(positions, self._needed(fields))
-        return [
-            entry
-            for position, record in zip(wanted, records, strict=True)
-            for entry in self._entries(record, position)
-        ]
-
-    def usable_examples(self, entries: Sequence[Entry]) -> list[Entry]:
-        if "keep_example" not in self._templates:
-            return list(entries)
-        scopes = self._scopes(entries, ["keep_example"])
-        return [entry for entry, scope in scopes if self._holds("keep_example", scope, entry.position)]
+        records = zip(wanted, self.rows.take(positions, self._needed(fields)), strict=True)
+        return [entry for position, record in records for entry in self._entries(record, position, condition)]
 
     def instances(self, entries: Sequence[Entry]) -> list[Instance]:
         return [self._instance(entry, scope) for entry, scope in self._scopes(entries, self._templates)]
 
-    def _entries(self, record: Record, position: int) -> Iterable[Entry]:
+    def _entries(self, record: Record, position: int, condition: str) -> Iterable[Entry]:
         scope = self._scope(record)
         repeated = "for_each" in self._templates
         items = self._value("for_each", scope, position) if repeated else [None]
@@ -56,7 +46,7 @@ class TemplatedReader:
         for number, item in enumerate(items, 1):
             if repeated:
                 scope["item"] = item
-            if "keep" in self._templates and not self._holds("keep", scope, position):
+            if condition in self._templates and not self._holds(condition, scope, position):
                 continue
             name = self._text("id", scope, position).strip() if "id" in self._templates else str(position + 1)
             if not name:

@@ -11,7 +11,7 @@ AnswerForm = Literal["text", "letter", "from_0", "from_1"]
 
 @dataclass(frozen=True)
 class Source:
-    """One of `hub`, `url`, `path` or `_target_`. `config`, `url` and `path` may hold `{{ subset }}`."""
+    """One of `hub`, `url`, `path` or `_target_`. `config`, `url` and `path` may be templates of `subset`."""
 
     hub: str | None = None
     config: str | None = None
@@ -66,7 +66,7 @@ class ScenarioSpec:
     extra: Mapping[str, str] = field(default_factory=dict)
     for_each: str | None = None  # a list: the row gives one instance for each `item` in it
     keep: str | None = None  # a condition on rows
-    keep_example: str | None = None  # a further one on in-context examples
+    keep_example: str | None = None  # takes its place for in-context examples
 
     answer_is: AnswerForm | None = None  # how an answer names a choice; unset, the whole column decides
     columns: Mapping[str, str | None] = field(default_factory=dict)  # corrects a guess: role -> column
