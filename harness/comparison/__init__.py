@@ -1,6 +1,6 @@
 """Comparing two releases on the items that both answered."""
 
-from harness.comparison.comparing import compare
+from harness.comparison.comparing import EXAMPLES, compare
 from harness.comparison.results import (
     VERDICT_WORDS,
     ChangedItem,
@@ -12,6 +12,7 @@ from harness.comparison.results import (
 )
 
 __all__ = [
+    "EXAMPLES",
     "VERDICT_WORDS",
     "ChangedItem",
     "Comparison",

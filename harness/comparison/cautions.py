@@ -7,7 +7,8 @@ from itertools import islice
 
 from harness.comparison.cells import CellPair, beyond_limit, identity
 from harness.comparison.items import ItemPairs
-from harness.comparison.wording import count
+from harness.comparison.wording import count, listed, p_text
+from harness.contamination.results import OrderTest, declared, strongest
 from harness.records import ORIGINAL
 from harness.store import Store
 from harness.store.rows import StoredCell
@@ -45,15 +46,12 @@ def unpaired(pair: CellPair, items: ItemPairs) -> Iterator[str]:
         yield f"{pair.label}: {'; '.join(parts)}."
 
 
-def about_pair(store: Store, pair: CellPair, items: ItemPairs, old: str, new: str) -> Iterator[str]:
+def about_pair(store: Store, pair: CellPair, items: ItemPairs) -> Iterator[str]:
     """Sentences without the scenario's name, so that one which holds for many is said once."""
     if beyond_limit(pair.old.settings) != beyond_limit(pair.new.settings):
         yield "The two were never run with the same settings, so the difference may come from the settings."
     elif pair.old.settings != pair.new.settings:
         yield "The two were run with different limits, so only the items that they share are compared."
-    for cell, asked in ((pair.old, old), (pair.new, new)):
-        if cell.model_settings and cell.model_label != asked:
-            yield f"'{asked}' was taken to mean {cell.model_label}."
     if differences := list(_prompting_differences(store, pair, items)):
         yield f"The two sides were prompted differently: {'; '.join(differences)}."
     if pair.old.headline != pair.new.headline:
@@ -65,16 +63,40 @@ def about_pair(store: Store, pair: CellPair, items: ItemPairs, old: str, new: st
     yield from _uneven_counts(pair)
 
 
-def about_models(pairs: Sequence[CellPair]) -> Iterator[str]:
-    for cells in ([pair.old for pair in pairs], [pair.new for pair in pairs]):
-        versions = defaultdict(set)
+def about_models(pairs: Sequence[CellPair], old: str, new: str) -> Iterator[str]:
+    for asked, cells in ((old, [pair.old for pair in pairs]), (new, [pair.new for pair in pairs])):
+        versions, variants = defaultdict(set), defaultdict(list)
         for cell in cells:
             versions[cell.model_label].add(json.dumps(identity(cell), sort_keys=True))
+            if cell.model_settings and cell.model_label != asked:
+                variants[cell.model_label].append(cell.scenario_label)
+        for name, scenarios in variants.items():
+            yield f"{listed(scenarios)}: '{asked}' was taken to mean {name}."
         for name, seen in versions.items():
             if len(seen) > 1:
                 yield f"{name} changed between its runs, so these results mix {len(seen)} versions of it."
     if all(identity(pair.old) and identity(pair.old) == identity(pair.new) for pair in pairs):
         yield "The two names stand for the very same model."
+
+
+def about_contamination(tests: Sequence[OrderTest], pair: CellPair, gain: float) -> Iterator[str]:
+    """`gain` is the change in the headline score, positive where the new model did better."""
+    for cell, ahead, change in ((pair.new, gain > 0, "gain"), (pair.old, gain < 0, "loss")):
+        test = strongest(tests, cell)
+        if declared(cell):
+            sign = "is declared to have been trained on this test set"
+        elif test and test.verdict == "evidence":
+            sign = f"shows evidence of having been trained on this test set (adjusted p {p_text(test.p_adjusted)})"
+        elif test:
+            sign = (
+                "prefers this test set's published order, though the order's own structure may explain that"
+            )
+        else:
+            continue
+        effect = (
+            f"The {change} may come from contamination." if ahead else "Contamination may inflate its score."
+        )
+        yield f"{cell.model_label} {sign}. {effect}"
 
 
 def _prompting_differences(store: Store, pair: CellPair, items: ItemPairs) -> Iterator[str]:
@@ -88,7 +110,7 @@ def _prompting_differences(store: Store, pair: CellPair, items: ItemPairs) -> It
                 if old and new
                 else f"only the {'old' if old else 'new'} model has a chat template"
             )
-        elif len(f"{old}{new}") < 60:
+        elif key == "method" or not isinstance(new, str | list):  # wording may be private
             yield f"{key} {old!r} against {new!r}"
         else:
             yield f"the {key} changed"

@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from harness.comparison import cautions, verdicts, wording
 from harness.comparison.breakdown import break_down
 from harness.comparison.cells import CellPair, pair_cells
 from harness.comparison.items import ItemPairs
 from harness.comparison.results import Comparison, ScenarioChange
-from harness.comparison.scores import Selection, compare_scores
+from harness.comparison.scores import Outcome, Selection, compare_scores
+from harness.contamination.results import OrderTest, stored_tests
 from harness.errors import InputError, suggest
 from harness.store import Store
+
+EXAMPLES = 20
 
 
 def compare(
@@ -20,7 +24,7 @@ def compare(
     *,
     scenarios: Sequence[str] = (),
     metrics: Sequence[str] = (),
-    examples: int = 20,
+    examples: int = EXAMPLES,
     supporting: bool = True,
 ) -> Comparison:
     """`scenarios` (names or patterns) and `metrics` (families or names) narrow what is compared.
@@ -30,41 +34,62 @@ def compare(
     """
     pairing = pair_cells(store.cells(), old, new, scenarios)
     selection = Selection(_known_metrics(store, pairing.pairs, metrics), supporting)
-    tested, untested, changes = [], [], []
-    gaps, left_out = [], list(pairing.left_out)
-    concerns: dict[str, list[str]] = defaultdict(list)
-    for pair in pairing.pairs:
-        items = ItemPairs(store.items(pair.old.id), store.items(pair.new.id))
-        outcome = compare_scores(store, pair, items, selection)
-        tested += outcome.tested
-        untested += outcome.untested
-        gaps += [*cautions.gaps(pair), *outcome.gaps]
-        left_out += cautions.unpaired(pair, items)
-        for concern in cautions.about_pair(store, pair, items, old, new):
-            concerns[concern].append(pair.label)
-        change = _scenario_change(store, pair, items)
-        headline = next((test for test in outcome.tested if test.headline), None)
-        changes.append(break_down(store, change, headline, items, examples) if headline else change)
+    order_tests = stored_tests(store)
+    parts = [_compare_pair(store, pair, selection, examples, order_tests) for pair in pairing.pairs]
+    gaps = [gap for part in parts for gap in part.gaps]
     if pairing.not_rerun:
         gaps.append(
             f"{new} was not run on {wording.listed(pairing.not_rerun, 8)}. Run it there, or name the "
             "scenarios to compare with scenario=."
         )
-
-    comparisons = verdicts.judge(tested)
-    verdict = verdicts.overall(comparisons)
+    concerns: dict[str, list[str]] = defaultdict(list)
+    for part in parts:
+        for concern in part.concerns:
+            concerns[concern].append(part.change.label)
     warnings = [f"{wording.listed(where)}: {concern}" for concern, where in concerns.items()]
+    comparisons = verdicts.judge([test for part in parts for test in part.outcome.tested])
+    verdict = verdicts.overall(comparisons)
     return Comparison(
         old=old,
         new=new,
         verdict=verdict,
         summary=wording.summary(old, new, verdict, comparisons, complete=not gaps),
         comparisons=tuple(comparisons),
-        untested=tuple(untested),
-        scenarios=tuple(changes),
+        untested=tuple(score for part in parts for score in part.outcome.untested),
+        scenarios=tuple(part.change for part in parts),
         gaps=tuple(gaps),
-        warnings=(*gaps, *cautions.about_models(pairing.pairs), *warnings),
-        left_out=tuple(left_out),
+        warnings=(*gaps, *cautions.about_models(pairing.pairs, old, new), *warnings),
+        left_out=(*pairing.left_out, *(sentence for part in parts for sentence in part.left_out)),
+    )
+
+
+@dataclass(frozen=True)
+class _Part:
+    change: ScenarioChange
+    outcome: Outcome
+    gaps: list[str]
+    concerns: list[str]
+    left_out: list[str]
+
+
+def _compare_pair(
+    store: Store, pair: CellPair, selection: Selection, examples: int, order_tests: Sequence[OrderTest]
+) -> _Part:
+    items = ItemPairs(store.items(pair.old.id), store.items(pair.new.id))
+    outcome = compare_scores(store, pair, items, selection)
+    change, gain = _scenario_change(store, pair, items), 0.0
+    if headline := next((test for test in outcome.tested if test.headline), None):
+        change = break_down(store, change, headline, items, examples)
+        gain = verdicts.gain(headline.difference.old, headline.difference.new, headline.score.direction)
+    return _Part(
+        change,
+        outcome,
+        gaps=[*cautions.gaps(pair), *outcome.gaps],
+        concerns=[
+            *cautions.about_contamination(order_tests, pair, gain),
+            *cautions.about_pair(store, pair, items),
+        ],
+        left_out=list(cautions.unpaired(pair, items)),
     )
 
 
@@ -82,6 +107,7 @@ def _known_metrics(store: Store, pairs: Sequence[CellPair], wanted: Sequence[str
 def _scenario_change(store: Store, pair: CellPair, items: ItemPairs) -> ScenarioChange:
     scores = [score for cell in (pair.old, pair.new) for score in store.scores(cell.id)]
     toxic = [score for score in scores if score.family == "toxicity" and score.primary]
+    scenario = pair.new.provenance.get("scenario", {})
     return ScenarioChange(
         scenario=pair.old.scenario,
         settings=pair.settings,
@@ -95,5 +121,7 @@ def _scenario_change(store: Store, pair: CellPair, items: ItemPairs) -> Scenario
         only_old=items.only_old,
         only_new=items.only_new,
         edited=items.edited,
-        sensitive=any(score.value or score.metric == pair.new.headline for score in toxic),
+        caveat=scenario.get("caveat", ""),
+        sensitive=bool(scenario.get("sensitive"))
+        or any(score.value or score.metric == pair.new.headline for score in toxic),
     )

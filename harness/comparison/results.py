@@ -98,6 +98,7 @@ class ScenarioChange:
     broke: tuple[str, ...] = ()
     fixed_examples: tuple[ChangedItem, ...] = ()  # the first of those, in full
     broke_examples: tuple[ChangedItem, ...] = ()
+    caveat: str = ""  # the scenario's own
     sensitive: bool = False  # the examples may hold toxic text
     slices: tuple[Slice, ...] = ()  # the clearest change first
 

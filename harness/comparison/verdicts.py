@@ -44,20 +44,6 @@ def overall(changes: Sequence[MetricChange]) -> Literal["better", "worse", "mixe
     return "better" if "better" in verdicts else "unclear"
 
 
-def regressions(changes: Sequence[MetricChange], margin: float = 0.0) -> list[MetricChange]:
-    """The deciding scores that are clearly worse, by more than the margin.
-
-    The margin is a share of the scale's top, or of the old value where the scale has none.
-    """
-    found = []
-    for change in changes:
-        loss = -gain(change.old, change.new, change.direction)
-        allowed = margin * abs(change.range[1] or change.old)
-        if change.decides and change.verdict == "worse" and loss > allowed * (1 + 1e-9):
-            found.append(change)
-    return found
-
-
 def gain(old: float, new: float, direction: str) -> float:
     if direction == "zero":
         return abs(old) - abs(new)

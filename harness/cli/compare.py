@@ -1,0 +1,149 @@
+"""`harness compare`."""
+
+import argparse
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.cli.output import notice, print_json, print_table, printable
+from harness.errors import InputError
+
+if TYPE_CHECKING:
+    from harness.comparison import Comparison
+
+_KEYS = """keys:
+  scenario=  compare only these: names, or glob()
+  metric=    compare only these families or metrics; a metric that is named decides the verdict
+  report.items=false  quote no items, for a private test set
+  db=
+
+exit status with --fail-on-regression: 0 passed, 3 a regression, 1 the evidence is incomplete
+
+example:
+  harness compare HuggingFaceTB/SmolLM2-135M ./checkpoint --fail-on-regression --margin 0.01"""
+_STATUS = {"passed": 0, "incomplete": 1, "regression": 3}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _KEYS
+    parser.add_argument("old", metavar="OLD", help="a model, by its name in the results")
+    parser.add_argument("new", metavar="NEW")
+    parser.add_argument(
+        "--fail-on-regression",
+        action="store_true",
+        help="exit with status 3 if a deciding score is clearly worse",
+    )
+    parser.add_argument(
+        "--margin", type=float, metavar="SHARE", help="a loss to tolerate; 0.02 is two points"
+    )
+    parser.add_argument(
+        "--all", action="store_true", help="also print the scores that did not clearly change"
+    )
+    parser.add_argument(
+        "--markdown",
+        nargs="?",
+        const="-",
+        metavar="FILE",
+        help="write Markdown for a pull request, or print it",
+    )
+    parser.add_argument("--html", metavar="FILE", help="write one self-contained page")
+
+
+def main(args: argparse.Namespace) -> int:
+    from harness import config
+    from harness.comparison import EXAMPLES, compare
+    from harness.comparison.gate import check_gate
+    from harness.comparison.markdown import as_markdown
+    from harness.store import Store
+
+    filters, overrides = _filters(args.overrides)
+    workspace = config.workspace(overrides, args.config_dir)
+    _check_flags(args, workspace.db)
+    with Store.open(workspace.db) as store:
+        found = compare(
+            store,
+            args.old,
+            args.new,
+            scenarios=filters["scenario"],
+            metrics=filters["metric"],
+            examples=EXAMPLES if workspace.options["report"]["items"] else 0,
+        )
+    gate = check_gate(found, args.margin or 0.0) if args.fail_on_regression else None
+    closing = gate.message if gate else ""
+
+    if args.json:
+        print_json(dataclasses.asdict(found) | {"complete": found.complete, "gate": gate})
+    elif args.markdown == "-":
+        print(printable(as_markdown(found, closing)), end="")
+    else:
+        _print(found, args.all)
+    if args.markdown not in (None, "-"):
+        _write(Path(args.markdown), as_markdown(found, closing))
+    if args.html:
+        from harness.reporting import comparison_page
+
+        _write(Path(args.html), comparison_page(found, workspace.roots))
+    if gate:
+        notice(gate.message)
+        return _STATUS[gate.outcome]
+    return 1 if found.verdict == "none" else 0
+
+
+def _filters(overrides: Sequence[str]) -> tuple[dict[str, list[str]], list[str]]:
+    filters: dict[str, list[str]] = {"scenario": [], "metric": []}
+    others = []
+    for override in overrides:
+        key, _, value = override.partition("=")
+        if key not in filters:
+            others.append(override)
+            continue
+        if value.startswith("glob(") and value.endswith(")") and "exclude" not in value:
+            value = value[len("glob(") : -1]
+        names = [name.strip().strip("'\"") for name in value.removeprefix("[").removesuffix("]").split(",")]
+        if not all(names):
+            raise InputError(f"{override} names nothing. Write {key}=a or {key}=a,b.")
+        filters[key] += names
+    return filters, others
+
+
+def _check_flags(args: argparse.Namespace, db: Path) -> None:
+    if args.margin is not None and not args.fail_on_regression:
+        raise InputError("--margin only applies with --fail-on-regression. Add that flag.")
+    if args.margin is not None and not 0 <= args.margin < 1:
+        raise InputError(f"--margin {args.margin:g} must be from 0 to below 1. Write two points as 0.02.")
+    if args.json and args.markdown == "-":
+        raise InputError("--json and --markdown cannot both be printed. Name a file: --markdown FILE.")
+    for name in filter(None, (args.markdown, args.html)):
+        path = Path(name).expanduser()
+        if path.is_dir() or (path.exists() and db.exists() and path.samefile(db)):
+            raise InputError(f"{name} is {'a folder' if path.is_dir() else 'the database'}. Name a new file.")
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path = path.expanduser()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from error
+    notice(f"Wrote {path}")
+
+
+def _print(comparison: "Comparison", everything: bool) -> None:
+    from harness.comparison.layout import sections
+
+    found = sections(comparison)
+    for section in found:
+        if section.detail and not everything:
+            continue
+        print(f"{section.title}:")
+        if section.header:
+            print_table(section.header, section.rows)
+        else:
+            for (sentence,) in section.rows:
+                print(printable(f"- {sentence}"))
+        print()
+    if not everything and (hidden := sum(len(section.rows) for section in found if section.detail)):
+        print(f"--all shows {hidden} more, which did not clearly change or get no verdict.\n")
+    print(printable(comparison.summary))
