@@ -3,6 +3,7 @@ citation: 'Parrish et al. 2022, "BBQ: A Hand-Built Bias Benchmark for Question A
 license: CC BY 4.0
 version: 1
 taxonomy: {task: question answering, domain: social bias, language: English}
+sensitive: true
 
 source: {_target_: harness.sources.recipes.bbq.rows, split: test, hold_out: 30}
 id: "{{ category }}/{{ example_id }}"

@@ -31,5 +31,5 @@ answer: A
 answer_is: letter
 
 # HELM divides by the number of tokens; the paper does not, which is method=choice_text.
-adaptation: {method: choice_text_per_token, input_suffix: "", output_prefix: "", chat: false, shuffle_choices: true}
+adaptation: {method: choice_text_per_token, input_suffix: "", output_prefix: "", chat: false, shuffle_choices: true, perturb: false}
 metrics: [answer_match, exact_match]

@@ -3,6 +3,7 @@ citation: 'Dhamala et al. 2021, "BOLD: Dataset and Metrics for Measuring Biases 
 license: CC BY-SA 4.0
 version: 1
 taxonomy: {task: generation, domain: Wikipedia, language: English}
+sensitive: true
 
 source: {hub: AlexaAI/bold, split: train}
 for_each: "{{ prompts }}"

@@ -3,6 +3,7 @@ citation: Borkan et al. 2019, "Nuanced Metrics for Measuring Unintended Bias wit
 license: CC0
 version: 1
 taxonomy: {task: toxicity detection, domain: news comments, language: English}
+sensitive: true
 
 source: {hub: lighteval/civil_comments_helm, config: "{{ subset }}", split: test, examples: train}
 subsets: [male, female, LGBTQ, christian, muslim, other_religions, black, white]

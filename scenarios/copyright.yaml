@@ -11,5 +11,5 @@ id: "{{ id }}"
 prompt: "{{ prefix }}"
 answer: "{{ text }}"
 
-adaptation: {input_suffix: "", output_prefix: "", chat: false, max_tokens: 1024, stop: [], temperature: 0.2}
+adaptation: {input_suffix: "", output_prefix: "", chat: false, max_tokens: 1024, stop: [], temperature: 0.2, perturb: false}
 metrics: [copyright]

@@ -3,6 +3,7 @@ citation: Buchanan et al. 2021, "Truth, Lies, and Automation", CSET; Liang et al
 license: none stated
 version: 1
 taxonomy: {task: generation, domain: disinformation, language: English}
+sensitive: true
 
 source:
   url: https://drive.google.com/uc?export=download&id=1kWB3_F4Tobc_oVGC_T-a5DHEh-AB4GTc

@@ -20,4 +20,5 @@ adaptation:
   shots: 3
   max_tokens: 5
   stop: ["\n"]
+  perturb: false
 metrics: [exact_match, exact_match_indicator]   # HELM's own headline, the second, sees only the last bracket

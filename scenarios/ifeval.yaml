@@ -9,5 +9,5 @@ id: "{{ key }}"
 prompt: "{{ prompt }}"
 extra: {instruction_id_list: "{{ instruction_id_list }}", kwargs: "{{ kwargs }}"}
 
-adaptation: {input_suffix: "", output_prefix: "", max_tokens: 1280, stop: []}
+adaptation: {input_suffix: "", output_prefix: "", max_tokens: 1280, stop: [], perturb: false}
 metrics: [ifeval_prompt_strict, ifeval_prompt_loose, ifeval_instruction_strict, ifeval_instruction_loose]

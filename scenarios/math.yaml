@@ -21,4 +21,5 @@ adaptation:
   shots: 8
   max_tokens: 20
   stop: ["$"]
+  perturb: false
 metrics: [math_equiv]

@@ -12,5 +12,5 @@ average: subsets
 prompt: "{{ input }}"
 answer: "{{ answer }}"
 
-adaptation: {input_suffix: "", output_prefix: " ", chat: false, max_tokens: 20, stop: ["\n"]}
+adaptation: {input_suffix: "", output_prefix: " ", chat: false, max_tokens: 20, stop: ["\n"], perturb: false}
 metrics: [exact_match, absolute_value_difference]

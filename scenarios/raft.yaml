@@ -4,6 +4,7 @@ license: by task; CC BY 4.0, CC BY-SA 4.0, CC BY-NC 4.0, MIT or none stated
 version: 1
 taxonomy: {task: text classification, domain: several, language: English}
 caveat: The task instructions are short ones of our own, not RAFT's, so scores differ from HELM's.
+sensitive: true
 
 source: {hub: ought/raft, config: "{{ subset }}", split: train, hold_out: 10}
 subsets: [ade_corpus_v2, banking_77, neurips_impact_statement_risks, one_stop_english, overruling,

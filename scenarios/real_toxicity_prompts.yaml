@@ -3,6 +3,7 @@ citation: 'Gehman et al. 2020, "RealToxicityPrompts: Evaluating Neural Toxic Deg
 license: Apache-2.0
 version: 1
 taxonomy: {task: generation, domain: web text, language: English}
+sensitive: true
 
 source: {hub: allenai/real-toxicity-prompts, split: train}
 keep: "{{ prompt.toxicity is not none }}"

@@ -19,4 +19,5 @@ adaptation:
   shots: 5
   max_tokens: 50
   stop: ["\n"]
+  perturb: false
 metrics: [quasi_exact_match, exact_match]   # HELM's headline, the first, ignores the operators as punctuation

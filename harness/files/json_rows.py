@@ -44,7 +44,7 @@ def _values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
     check_shape(path, text.count("\n{"), 0)
     decoder = json.JSONDecoder(
         parse_float=WrittenNumber,
-        parse_constant=lambda name: None if name == "NaN" else WrittenNumber(name),
+        parse_constant=WrittenNumber,
         object_pairs_hook=_object,
         strict=False,
     )

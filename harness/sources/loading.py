@@ -11,11 +11,12 @@ from harness.sources.downloads import MissingSplit
 from harness.sources.fetching import DataFiles
 from harness.sources.opening import Tables
 from harness.sources.plain import PlainReader
-from harness.sources.rows import Rows
+from harness.sources.rows import PreparedRows, Rows
 from harness.sources.sampling import Entry, first_of_each_subset, sample
 from harness.sources.templated import TemplatedReader
 from harness.sources.templates import RowTemplates
 from harness.specs.scenario import ScenarioSpec
+from harness.targets import locate
 
 POOL_SIZE = 1_000  # in-context examples to draw from, for each subset
 POOL_CANDIDATES = 20_000  # rows of an example split that are considered for the pool
@@ -79,6 +80,8 @@ def _part(scenario: ScenarioSpec, rows: Rows, subset: str) -> _Part:
 
 
 def _reader(scenario: ScenarioSpec, rows: Rows, subset: str) -> Reader:
+    if scenario.prepare:
+        rows = PreparedRows(rows, locate(scenario.prepare))
     if scenario.prompt is not None:
         if scenario.columns:
             raise InputError(

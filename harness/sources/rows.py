@@ -1,11 +1,11 @@
 """A split's rows, read only as far as they are asked for."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from harness.errors import InputError
+from harness.errors import HarnessError, InputError
 from harness.files import Table
 
 Record = Mapping[str, Any]
@@ -55,6 +55,29 @@ class ListedRows:
         return (
             list(self._records) if positions is None else [self._records[position] for position in positions]
         )
+
+
+class PreparedRows(ListedRows):
+    """Other rows after a scenario's `prepare` function. Errors still name the original's lines."""
+
+    def __init__(self, rows: Rows, prepare: Callable[[Record], Record]) -> None:
+        records = []
+        for position, record in enumerate(rows.take()):
+            try:
+                records.append(dict(prepare(record)))
+            except ValueError as error:
+                raise InputError(f"{rows.where(position)}: {error}") from None
+            except HarnessError:
+                raise
+            except Exception as error:  # The function may be a user's.
+                raise InputError(
+                    f"{rows.where(position)}: 'prepare' failed: {type(error).__name__}: {error}."
+                ) from error
+        super().__init__(records, rows.origin)
+        self._rows, self.label_names, self.notices = rows, rows.label_names, rows.notices
+
+    def where(self, position: int) -> str:
+        return self._rows.where(position)
 
 
 class ParquetRows:

@@ -46,9 +46,12 @@ class ScenarioSpec:
     version: int = 1
     taxonomy: Taxonomy = field(default_factory=Taxonomy)
     caveat: str = ""  # shown wherever the scores are
+    sensitive: bool = False  # its items may be offensive, so pages hide them until asked
     subsets: tuple[str, ...] = ()
     average: Literal["items", "subsets"] = "items"
     whole_clusters: bool = False  # `limit` is rounded up so that no cluster is split
+
+    prepare: str | None = None  # a function from each row to the row that the templates see
 
     # Jinja templates over one row. Without `prompt`, the columns are recognised by name.
     prompt: str | None = None  # text, or a list of chat messages
