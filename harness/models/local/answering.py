@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from harness.errors import InputError
-from harness.models.local import hardware, loading, memory
+from harness.models.local import hardware, kernels, loading, memory
 from harness.models.local.checkpoint import Checkpoint
 from harness.models.local.codec import Codec, Unanswerable
 from harness.models.local.drafts import Draft
@@ -56,6 +56,8 @@ class Answerer:
     def engine(self) -> Engine:
         model = loading.load_model(self.checkpoint, self.dtype, self.device)
         loading.forget_decoding_settings(model)
+        kernels.use_fastest(model)
+        memory.reuse_freed_blocks(self.device)
         if self.codec.tokenizer.vocab_size > (known := model.get_input_embeddings().num_embeddings):
             raise InputError(
                 f"The tokenizer of '{self.checkpoint.repo}' has {self.codec.tokenizer.vocab_size} tokens but "

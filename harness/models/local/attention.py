@@ -59,6 +59,16 @@ class _PreparedBlock:
             if first_row is not None
         ]
 
+    def attend(
+        self, query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, scale: float
+    ) -> torch.Tensor:
+        # Heads that share their keys are laid end to end as more queries, so the keys are not copied.
+        grouped = query.reshape(1, len(keys), -1, query.shape[-1])
+        if len(self.mask) != grouped.shape[2]:
+            self.mask = self.mask[: query.shape[1]].repeat(len(query) // len(keys), 1)
+        output = scaled_dot_product_attention(grouped, keys[None], values[None], self.mask, scale=scale)
+        return output.reshape(query.shape)
+
 
 class Layout:
     """What each token of one pass is. The completions come first, one token each, and then the nodes."""
@@ -90,7 +100,7 @@ class Layout:
         for block in self.blocks:
             stack[:, :, block.slots] = states[:, :, block.nodes]
             seen = stack[:, :, : block.slots.stop]
-            nodes[block.nodes] = _attend_block(query[:, block.nodes], seen, block.mask, scale).transpose(0, 1)
+            nodes[block.nodes] = block.attend(query[:, block.nodes], *seen, scale).transpose(0, 1)
             for row, path in block.row_starts:
                 rows[:, row, :, : len(path)] = stack[:, :, path]
             if len(block.moves):
@@ -117,15 +127,6 @@ class Layout:
         from_common = weights[..., :common].transpose(0, 1).reshape(groups, -1, common) @ common_values
         output = weights[..., common:] @ values + from_common.view(groups, count, -1, size).transpose(0, 1)
         return output.reshape(count, heads, size)
-
-
-def _attend_block(query: torch.Tensor, seen: torch.Tensor, mask: torch.Tensor, scale: float) -> torch.Tensor:
-    groups = seen.shape[1]
-    heads, count, size = query.shape
-    # The heads of a group become a batch over the same keys, which are then not copied.
-    keys, values = seen[:, :, None].expand(-1, -1, heads // groups, -1, -1)
-    output = scaled_dot_product_attention(query.unflatten(0, (groups, -1)), keys, values, mask, scale=scale)
-    return output.flatten(0, 1)
 
 
 def _additive(visible: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:

@@ -5,7 +5,7 @@ import gc
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from harness.errors import InputError, suggest
 from harness.models.local import architecture, hardware, hub
@@ -25,6 +25,8 @@ _NOT_GENERATIVE = re.compile(r"For(MaskedLM|PreTraining|\w+Classification|Questi
 
 @dataclass(eq=False)
 class LocalModel:
+    neutral_keys: ClassVar = ("device", "prefix_tree")  # they change no answer beyond rounding
+
     repo: str  # a Hub id or a folder
     revision: str | None = None
     dtype: str = "float32"

@@ -17,6 +17,10 @@ class Budget:
     kept_tokens: int  # whose keys and values are held for the completions being written
     block: int  # tokens that attend in one call; smaller blocks skip more of what the mask hides
 
+    def block_for(self, longest: int) -> int:
+        """Behind a long prefix the mask hides little, and larger blocks multiply faster."""
+        return self.block * (2 if longest > 4 * self.block else 1)
+
     def halved(self) -> "Budget":
         return Budget(max(1, self.tokens // 2), max(1, self.kept_tokens // 2), self.block)
 
@@ -29,7 +33,7 @@ def budget_for(model: Any) -> Budget:
         free, _ = torch.cuda.mem_get_info(model.device)
         # Logits are the largest thing that a pass makes.
         tokens = min(max(free // 4 // (4 * (sizes["vocabulary"] or 1)), 256), 4096)
-        return Budget(tokens, free // 2 // kept_bytes, block=tokens)
+        return Budget(tokens, free // 2 // kept_bytes, block=512)
     weight_bytes = sum(weight.nbytes for weight in model.parameters())
     kept_tokens = max(384 * _MEBIBYTE, weight_bytes // 4) // kept_bytes
     # A CPU is at full speed by a few hundred rows, and more of them only spill out of its cache.

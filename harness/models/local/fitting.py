@@ -47,12 +47,16 @@ def fit(
 
 
 def document_windows(
-    start: Tokens, tokens: Tokens, size: int, stride: int
+    start: Tokens, tokens: Tokens, size: int, stride: int | None
 ) -> Iterator[tuple[Tokens, Tokens]]:
-    """(context, scored) pairs that score each token once. The model reads all but the last token of a pair."""
+    """(context, scored) pairs that score each token once. The model reads all but the last token of a pair.
+
+    With a stride, windows start that far apart. With none they do not overlap, except that the last
+    reaches back to be full.
+    """
     whole = start + tokens
-    done = len(start)
+    done, first = len(start), 0
     while done < len(whole):
-        end = min(max(done + 1, size + 1) if done == len(start) else done + stride, len(whole))
-        yield whole[max(0, end - size - 1) : done], whole[done:end]
-        done = end
+        end = min(first + size + 1, len(whole))
+        yield whole[first if stride else max(0, end - size - 1) : done], whole[done:end]
+        done, first = end, first + (stride or size)

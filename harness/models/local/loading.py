@@ -22,7 +22,7 @@ def pick_device(name: str) -> torch.device:
 
 
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
-    with _loading(checkpoint, "tokenizer"):
+    with quietly(checkpoint, "tokenizer"):
         return transformers.AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False)
 
 
@@ -32,7 +32,7 @@ def load_model(checkpoint: Checkpoint, dtype: str, device: torch.device) -> Any:
     folder = checkpoint.fetch()
     # The default attention kernel cannot cap its scores.
     options = {"attn_implementation": "eager"} if checkpoint.config.get("attn_logit_softcapping") else {}
-    with _loading(checkpoint, "weights"):
+    with quietly(checkpoint, "weights"):
         model, report = loader.from_pretrained(
             folder, dtype=getattr(torch, dtype), output_loading_info=True, trust_remote_code=False, **options
         )
@@ -64,7 +64,8 @@ def forget_decoding_settings(model: Any) -> None:
 
 
 @contextmanager
-def _loading(checkpoint: Checkpoint, part: str) -> Iterator[None]:
+def quietly(checkpoint: Checkpoint, part: str) -> Iterator[None]:
+    """No logs or bars from transformers, and whatever it raises becomes a message."""
     logging = transformers.utils.logging
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

@@ -14,9 +14,11 @@ def score_targets(
     logits: torch.Tensor, rows: Sequence[int], targets: Sequence[int]
 ) -> tuple[list[float], list[bool]]:
     """For each (row, target): the target's log-probability, and whether no token was likelier."""
-    parts = logits.split(_CPU_ROWS if logits.device.type == "cpu" else 256)
-    best = torch.cat([part.amax(-1) for part in parts]).float()
-    best_logprob = torch.cat([part.float().log_softmax(-1).amax(-1) for part in parts])
+    best = logits.amax(-1).float()
+    best_logprob = torch.empty_like(best)
+    size = _CPU_ROWS if logits.device.type == "cpu" else 256
+    for part, result in zip(logits.split(size), best_logprob.split(size), strict=True):
+        torch.amax(part.float().log_softmax(-1), -1, out=result)
     row, target = (torch.as_tensor(values, device=logits.device) for values in (rows, targets))
     behind = logits[row, target].float() - best[row]
     return (behind + best_logprob[row]).tolist(), (behind == 0).tolist()

@@ -1,10 +1,13 @@
 """How much memory a model has used, and how much is left."""
 
 import contextlib
+import ctypes
 import sys
 from pathlib import Path
 
 import torch
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def peak_bytes(device: torch.device) -> int | None:
@@ -22,6 +25,14 @@ def peak_bytes(device: torch.device) -> int | None:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
+def reuse_freed_blocks(device: torch.device) -> None:
+    """Left alone, glibc returns each layer's activations to the system, and faults them in for the next."""
+    if device.type == "cpu" and sys.platform == "linux":
+        _call_glibc("malloc_trim", 0)  # what loading left behind
+        _call_glibc("mallopt", _M_MMAP_THRESHOLD, 32 * 2**20)
+        _call_glibc("mallopt", _M_TRIM_THRESHOLD, 128 * 2**20)
+
+
 def release(device: torch.device) -> None:
     """Give back what a closed model held, so that the next one is not charged with its peak."""
     if device.type == "cuda":
@@ -30,10 +41,7 @@ def release(device: torch.device) -> None:
     elif device.type == "mps":
         torch.mps.empty_cache()
     elif sys.platform == "linux":
-        import ctypes
-
-        with contextlib.suppress(OSError, AttributeError):
-            ctypes.CDLL(None).malloc_trim(0)
+        _call_glibc("malloc_trim", 0)
         with contextlib.suppress(OSError):
             Path("/proc/self/clear_refs").write_text("5")  # resets this process's peak resident size
 
@@ -43,6 +51,11 @@ def is_exhausted(error: BaseException) -> bool:
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
         word in str(error) for word in words
     )
+
+
+def _call_glibc(function: str, *arguments: int) -> None:
+    with contextlib.suppress(OSError, AttributeError):  # another C library
+        getattr(ctypes.CDLL(None), function)(*arguments)
 
 
 def _kilobytes(file: Path, label: str) -> int | None:

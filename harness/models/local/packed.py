@@ -26,8 +26,8 @@ class TreePath:
         sequences = [job.inputs for job in jobs]
         shared = shared_lengths(sequences)
         nodes, readers, targets = _readings(jobs, shared)
-        walk = Walk(sequences, shared, budget.block)
-        buffers = Buffers(max(map(len, sequences)) + budget.block)
+        walk = Walk(sequences, shared, budget)
+        buffers = Buffers(walk.stack_size)
         visited = reported = 0
         while walk.nodes_left:
             started = time.perf_counter()
@@ -57,8 +57,8 @@ class TreePath:
             min(length, len(prompt) - 1)
             for length, prompt in zip(shared_lengths(prompts), prompts, strict=True)
         ]
-        walk = Walk(prompts, shared, budget.block)
-        buffers = Buffers(max(map(len, prompts)) + budget.block, cohort.rows, cohort.row_size, cohort.common)
+        walk = Walk(prompts, shared, budget)
+        buffers = Buffers(walk.stack_size, cohort.rows, cohort.row_size, cohort.common)
         active: list[Writing] = []  # in the order of their rows
         while active or walk.nodes_left:
             started = time.perf_counter()

@@ -128,7 +128,7 @@ class Translator:
         asked = request.context or self.window
         size = min(asked, self.window)
         # A shorter window than was asked for keeps the same share of overlap.
-        stride = max(1, min(request.stride or asked, asked) * size // asked)
+        stride = max(1, min(request.stride, asked) * size // asked) if request.stride else None
         jobs = [Scoring(context, scored) for context, scored in document_windows(start, tokens, size, stride)]
 
         def respond() -> Response:
@@ -138,7 +138,7 @@ class Translator:
                 logprob=math.fsum(logprobs),
                 prompt_tokens=len(start),
                 output_tokens=len(tokens),
-                values={"context": size, "stride": stride},
+                values={"context": size, "stride": stride or size},
             )
 
         return Order(jobs, respond)

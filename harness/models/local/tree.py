@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from harness.models.local.budget import Budget
 from harness.models.local.codec import Tokens
 
 
@@ -59,10 +60,12 @@ class Pass:
 
 
 class Walk:
-    def __init__(self, sequences: Sequence[Tokens], shared: Sequence[int], block_size: int) -> None:
+    def __init__(self, sequences: Sequence[Tokens], shared: Sequence[int], budget: Budget) -> None:
         self.sequences = sequences
         self.shared = shared
-        self.block_size = block_size
+        longest = max(map(len, sequences))
+        self.block_size = budget.block_for(longest)
+        self.stack_size = longest + self.block_size
         self.finished = 0  # sequences that are wholly visited
         self._depth = 0  # of the next node
         self.nodes_left = sum(map(len, sequences)) - sum(shared)
