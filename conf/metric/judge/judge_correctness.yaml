@@ -1,0 +1,9 @@
+_target_: harness.judging.metrics.rate
+title: Correctness (judged)
+description: A judge's score for whether the answer is right, by the reference answer where there is one.
+range: [1, 5]
+level: cell
+runs_with: named
+args:
+  criterion: ${judging.correctness}
+  template: ${judging.rubric}

@@ -1,0 +1,1 @@
+"""Language models and reward models as judges, and the evidence for trusting them."""

@@ -1,0 +1,135 @@
+"""AlpacaEval's metrics: how often a judge prefers a model's answer to a fixed baseline's."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from harness.config.structure import structure
+from harness.judging.judge import require_judges
+from harness.judging.judgments import Judgment, Juror, Pair
+from harness.judging.metrics import caveats, judged_conversations, scorer_name, seat_judges
+from harness.judging.pairwise import Procedure, cast_votes
+from harness.judging.parties import Party, party
+from harness.judging.prompts import check_template
+from harness.judging.results import conflict_share, length_gap
+from harness.judging.settings import PAIRWISE, PairwiseOptions, read_criterion, read_template
+from harness.judging.votes import Vote, chance
+from harness.metrics.measurement import Measurement, NotMeasured, mean_by_item
+from harness.records import Evidence, Instance
+from harness.specs.cell import Cell
+from harness.stats.aggregates import name_of, win_rates
+
+
+def win_rate(
+    evidence: Evidence, criterion: Mapping[str, Any], template: Mapping[str, Any], orders: int = 2
+) -> list[Measurement]:
+    """The win rate, its length-controlled form and the judges' conflict rate."""
+    judgment, measured = _against_baseline(evidence, _procedure(evidence.cell, criterion, template, orders))
+    predictions = evidence.originals
+    controlled = replace(
+        _length_controlled(evidence, judgment, measured, published=False),
+        name="win_rate_length_controlled",
+        title="Length-controlled win rate",
+        description="The win rate predicted for answers as long as the baseline's. Fitted on length alone, "
+        "so it is not the figure on AlpacaEval's leaderboard.",
+    )
+    conflicts = mean_by_item(predictions, map(conflict_share, judgment.pairs))
+    conflict = Measurement(
+        conflicts,
+        name="win_rate_conflicts",
+        title="Judge's conflict rate",
+        description="How often the judge's verdict changed with the order of the two answers.",
+        direction="none",
+        scorer=measured.scorer,
+        reason="" if conflicts else "no pair was judged in both orders",
+    )
+    return [measured, controlled, conflict]
+
+
+def alpaca_length_controlled(
+    evidence: Evidence, criterion: Mapping[str, Any], template: Mapping[str, Any], orders: int = 2
+) -> Measurement:
+    """With the difficulties and anchor rows that AlpacaEval fitted for its own judge."""
+    if not all({"difficulty", "anchors"} <= p.instance.extra.keys() for p in evidence.originals):
+        raise NotMeasured("it needs the published difficulties of scenario=alpaca_eval")
+    judgment, measured = _against_baseline(evidence, _procedure(evidence.cell, criterion, template, orders))
+    return _length_controlled(evidence, judgment, measured, published=True)
+
+
+def _procedure(
+    cell: Cell, criterion: Mapping[str, Any], template: Mapping[str, Any], orders: int = 2
+) -> Procedure:
+    require_judges(cell, "A win rate")
+    where = "The template of the win rate"
+    procedure = Procedure(
+        read_criterion(criterion, "The criterion of the win rate"),
+        read_template(template, where, PAIRWISE),
+        orders=structure(PairwiseOptions, {"orders": orders}, "The win rate").orders,
+        seed=cell.seed,
+    )
+    check_template(procedure.template, procedure.criterion, where)
+    return procedure
+
+
+vars(win_rate)["check"] = vars(alpaca_length_controlled)["check"] = _procedure
+
+
+def _baseline(instance: Instance) -> str:
+    if instance.follow_ups:
+        raise NotMeasured("a baseline has one turn; compare conversations with `harness judge`")
+    if "baseline" in instance.extra:
+        return str(instance.extra["baseline"]).strip()
+    if not instance.answers:
+        raise NotMeasured("the items have no baseline or reference answer to compare with")
+    return instance.answers[0].strip()
+
+
+def _against_baseline(evidence: Evidence, procedure: Procedure) -> tuple[Judgment, Measurement]:
+    predictions, judges = evidence.originals, seat_judges(evidence)
+    own = [replace(turns[0], reference="") for turns in judged_conversations(evidence)]
+    matchups = [(a, replace(a, answer=_baseline(p.instance))) for p, a in zip(predictions, own, strict=True)]
+    votes = zip(*(cast_votes(judge, matchups, procedure) for judge in judges), strict=True)
+    methods = {judge: procedure.method(judge) for judge in judges}
+    judgment = Judgment(
+        party(evidence.cell.model, evidence.info),
+        Party("baseline", ""),
+        tuple(Juror(judge.party, method) for judge, method in methods.items()),
+        tuple(
+            Pair(p.instance.id, *matchup, tuple(vote for each in cast for vote in each))
+            for p, matchup, cast in zip(predictions, matchups, votes, strict=True)
+        ),
+    )
+    margins = [judgment.margin(pair) for pair in judgment.pairs]
+    problems = Counter(vote.problem for pair in judgment.pairs for vote in pair.votes)
+    return judgment, Measurement(
+        mean_by_item(predictions, [None if margin is None else chance(margin) for margin in margins]),
+        missing=[pair.id for pair, margin in zip(judgment.pairs, margins, strict=True) if margin is None],
+        reason=" ".join(caveats(evidence, judges, problems)),
+        scorer=scorer_name(methods, [procedure]),
+        notes={pair.id: _notes(pair.votes) for pair in judgment.pairs if pair.votes},
+    )
+
+
+def _length_controlled(
+    evidence: Evidence, judgment: Judgment, measured: Measurement, published: bool
+) -> Measurement:
+    predictions = evidence.originals
+    gaps = mean_by_item(predictions, map(length_gap, judgment.pairs))
+    items: dict[str, list[Any]] = {key: [won, gaps[key]] for key, won in measured.items.items()}
+    if len(items) < win_rates.FEWEST_ITEMS:
+        return Measurement(reason=f"it needs at least {win_rates.FEWEST_ITEMS} items", scorer=measured.scorer)
+    if published:
+        extras = {p.instance.id: p.instance.extra for p in predictions}
+        items = {key: [*row, extras[key]["difficulty"], extras[key]["anchors"]] for key, row in items.items()}
+    return replace(measured, items=items, aggregate=name_of(win_rates.length_controlled), notes={})
+
+
+def _notes(votes: Sequence[Vote]) -> dict[str, str]:
+    places = {"a": ", this answer shown first", "b": ", baseline shown first", None: ""}
+    return {
+        vote.judge + places[vote.first]: vote.reply
+        or "Rewards: {:.3g} against {:.3g}".format(*vote.scores or (0, 0))
+        for vote in votes
+        if vote.reply or vote.scores
+    }

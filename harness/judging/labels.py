@@ -1,0 +1,86 @@
+"""People's verdicts on pairs. A label belongs to the texts, so it serves every judge and no changed answer."""
+
+import math
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+
+from harness.judging.exchanges import Exchange
+from harness.judging.judgments import Judgment, Pair
+from harness.judging.votes import entropy, sign
+from harness.store import Store
+from harness.store.codec import digest
+from harness.store.rows import Finding
+
+KIND = "pairwise label"
+
+
+@dataclass(frozen=True)
+class Label:
+    showing: str  # the id of the two answers in the order that the rater saw them
+    rater: str
+    margin: float  # 1 for the first answer, 0 for a tie, -1 for the second
+
+
+@dataclass(frozen=True)
+class Showing:
+    """A pair as a rater sees it, with nothing to say whose answers they are."""
+
+    first: Exchange
+    second: Exchange
+
+    @property
+    def id(self) -> str:
+        # The letter keeps spreadsheets from reading it as a number.
+        return "p" + digest([self.first.texts, self.second.texts])[:16]
+
+    def swapped(self) -> "Showing":
+        return Showing(self.second, self.first)
+
+
+class Labels:
+    def __init__(self, labels: Iterable[Label] = ()) -> None:
+        self._by_showing: dict[str, dict[str, float]] = {}
+        for label in labels:
+            self._by_showing.setdefault(label.showing, {})[label.rater] = label.margin
+
+    @classmethod
+    def load(cls, store: Store) -> "Labels":
+        return cls(Label(**finding.body) for finding in store.findings(KIND))
+
+    def votes(self, a: Exchange, b: Exchange) -> dict[str, float]:
+        """Each rater's margin for A."""
+        if not self._by_showing:
+            return {}
+        swapped = self._by_showing.get(Showing(b, a).id, {})
+        return {rater: 0.0 - m for rater, m in swapped.items()} | self._by_showing.get(Showing(a, b).id, {})
+
+    def margin(self, pair: Pair) -> float | None:
+        """The raters' verdict; a split is a tie."""
+        votes = self.votes(pair.a, pair.b)
+        return sign(sum(votes.values())) if votes else None
+
+
+def save_labels(store: Store, labels: Iterable[tuple[Showing, Label]]) -> None:
+    """A rater's new label replaces their old one, whichever order they saw the answers in."""
+    store.save_findings(
+        Finding(KIND, digest([sorted([showing.id, showing.swapped().id]), label.rater]), asdict(label))
+        for showing, label in labels
+    )
+
+
+def least_certain(judgment: Judgment, share: float) -> list[Pair]:
+    """The share of the pairs with no verdict or the highest entropy. Equal entropies keep their order."""
+    contested = [pair for pair in judgment.pairs if not pair.identical]
+    contested.sort(key=lambda pair: -math.inf if judgment.margin(pair) is None else -entropy(pair.votes))
+    return contested[: max(1, math.floor(share * len(judgment.pairs) + 1e-9))]
+
+
+def blind(pairs: Sequence[Pair], seed: int) -> list[Showing]:
+    """Each distinct pair once, in random order and with its answers in random order."""
+    showings = {}
+    for pair in pairs:
+        orders = [Showing(pair.a, pair.b), Showing(pair.b, pair.a)]
+        showing = min(orders, key=lambda order: digest([seed, order.id]))
+        showings[showing.id] = showing
+    return random.Random(seed).sample([showings[key] for key in sorted(showings)], len(showings))

@@ -1,0 +1,69 @@
+"""Bradley-Terry ratings over all the stored judgments that one judge made in one way on one scenario."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.judging.judgments import Judgment
+from harness.judging.labels import Labels
+from harness.judging.results import final_margin
+from harness.judging.votes import chance
+from harness.stats.ratings import Battle, bradley_terry, leagues
+
+
+@dataclass(frozen=True)
+class Rating:
+    model: str
+    rating: float
+    ci_low: float | None
+    ci_high: float | None
+    battles: int
+
+
+@dataclass(frozen=True)
+class Ranking:
+    scenario: str
+    judge: str
+    ratings: tuple[Rating, ...]  # best first
+    caveat: str = ""
+
+
+def rankings(judgments: Sequence[Judgment], labels: Labels) -> list[Ranking]:
+    """`judgments` are oldest first."""
+    contests: dict[tuple[str, str], list[Judgment]] = {}
+    for judgment in judgments:
+        contests.setdefault(judgment.contest, []).append(judgment)
+    found = []
+    for (scenario, judge), contest in sorted(contests.items()):
+        battles = [
+            Battle(judgment.a.name, judgment.b.name, chance(margin), pair.unit)
+            for judgment in _current(contest)
+            for pair in judgment.pairs
+            if (margin := final_margin(judgment, pair, labels)) is not None
+        ]
+        found += [_ranking(scenario, judge, league) for league in (leagues(battles) if battles else ())]
+    return found
+
+
+def _current(contest: Sequence[Judgment]) -> list[Judgment]:
+    """Leave out what was judged before a name came to mean other weights, or the prompts were reworded."""
+    latest = contest[-1]
+    newest = {party.name: party.identity for judgment in contest for party in (judgment.a, judgment.b)}
+    return [
+        judgment
+        for judgment in contest
+        if judgment.wording == latest.wording
+        and [j.party.identity for j in judgment.jurors] == [j.party.identity for j in latest.jurors]
+        and all(newest[party.name] == party.identity for party in (judgment.a, judgment.b))
+    ]
+
+
+def _ranking(scenario: str, judge: str, battles: Sequence[Battle]) -> Ranking:
+    fitted = bradley_terry(battles)
+    ratings = tuple(
+        Rating(
+            name, rating.value or 0.0, rating.low, rating.high, sum(name in battle[:2] for battle in battles)
+        )
+        for name, rating in fitted.players.items()
+    )
+    caveat = "Some models won or lost every battle against the rest, so one tie was added to each pairing."
+    return Ranking(scenario, judge, ratings, caveat if fitted.smoothed else "")

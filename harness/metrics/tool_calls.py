@@ -1,0 +1,137 @@
+"""Did the model call the right tools, with the right arguments?"""
+
+import ast
+import json
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from harness.errors import InputError
+from harness.metrics.accuracy import NO_ANSWERS
+from harness.metrics.measurement import Measurement, NotMeasured, mean_by_item
+from harness.metrics.samples import generated
+from harness.records import Evidence, Instance
+
+_NAME_KEYS = ("name", "tool", "tool_name", "function")
+_ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
+_FENCE = re.compile(r"```[a-z_]*\n(.*?)```", re.DOTALL)
+_UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+
+
+class Call(NamedTuple):
+    name: str
+    arguments: Hashable
+
+
+def tool_call_match(evidence: Evidence) -> list[Measurement]:
+    """Calls may come in any order. Each answer is one acceptable set of calls; `[]` expects none."""
+    predictions = [p for p in generated(evidence) if p.instance.answers]
+    if not predictions:
+        raise NotMeasured(NO_ANSWERS)
+    made = [read_calls(p.text) for p in predictions]
+    wanted = [_expected(p.instance) for p in predictions]
+    cases = list(zip(made, wanted, strict=True))
+    exact = [any(Counter(calls) == Counter(option) for option in options) for calls, options in cases]
+    named = [any(_names(calls) == _names(option) for option in options) for calls, options in cases]
+    unread = sum(not calls and all(options) for calls, options in cases)
+    reason = f"no call could be read in {unread} of {len(cases)} outputs" if unread else ""
+    return [
+        Measurement(mean_by_item(predictions, exact), reason=reason),
+        Measurement(
+            mean_by_item(predictions, named),
+            name="tool_name_match",
+            title="Right tools",
+            description="The model called the right tools, whatever the arguments.",
+            reason=reason,
+        ),
+    ]
+
+
+def read_calls(text: str) -> list[Call]:
+    """Calls written as JSON anywhere in the text, or as Python with keyword arguments."""
+    try:
+        in_python = [call for code in _FENCE.findall(text) or [text] for call in _python_calls(code)]
+        return in_python or [call for value in _json_values(text) for call in _calls_in(value)]
+    except _UNREADABLE:
+        return []
+
+
+def _expected(instance: Instance) -> list[list[Call]]:
+    options = [read_calls(answer) for answer in instance.answers]
+    for answer, calls in zip(instance.answers, options, strict=True):
+        if not calls and answer.strip() != "[]":
+            raise InputError(
+                f"The answer of item {instance.id} is not a tool call. Write it as "
+                '{"name": ..., "arguments": {...}} or name(key=value), or [] where no call is right.'
+            )
+    return options
+
+
+def _names(calls: list[Call]) -> list[str]:
+    return sorted(call.name for call in calls)
+
+
+def _json_values(text: str) -> Iterator[Any]:
+    decoder, done = json.JSONDecoder(), 0
+    for opening in re.finditer(r'\{\s*"', text):
+        if opening.start() >= done:
+            try:
+                value, done = decoder.raw_decode(text, opening.start())
+            except ValueError:
+                continue
+            yield value
+
+
+def _calls_in(value: Any) -> Iterator[Call]:
+    """Looks inside wrappers such as OpenAI's {"tool_calls": [{"function": ...}]}."""
+    if isinstance(value, dict):
+        name = next((value[key] for key in _NAME_KEYS if isinstance(value.get(key), str)), None)
+        given = [value[key] for key in _ARGUMENT_KEYS if key in value]
+        if name is not None:
+            # With no key for the arguments, whatever else the object holds are the arguments.
+            rest = {key: item for key, item in value.items() if key not in (*_NAME_KEYS, "type", "id")}
+            yield Call(name, _frozen(_decoded(given[0]) if given else rest))
+            return
+        value = list(value.values())
+    for part in value if isinstance(value, list) else ():
+        yield from _calls_in(part)
+
+
+def _decoded(arguments: Any) -> Any:
+    try:
+        return (json.loads(arguments or "{}") if isinstance(arguments, str) else arguments) or {}
+    except ValueError:
+        return arguments
+
+
+def _python_calls(code: str) -> list[Call]:
+    try:
+        statements = ast.parse(code.strip().strip("`")).body
+        values = [statement.value for statement in statements if isinstance(statement, ast.Expr)]
+        nodes = [
+            node for value in values for node in (value.elts if isinstance(value, ast.List) else [value])
+        ]
+        return [
+            Call(ast.unparse(node.func), _python_arguments(node))
+            for node in nodes
+            if isinstance(node, ast.Call)
+        ]
+    except _UNREADABLE:
+        return []
+
+
+def _python_arguments(call: ast.Call) -> Hashable:
+    given = [*enumerate(call.args), *((keyword.arg, keyword.value) for keyword in call.keywords)]
+    return _frozen({key: ast.literal_eval(value) for key, value in given})
+
+
+def _frozen(value: Any) -> Hashable:
+    """Keys in any order, and 1 equal to 1.0, but not to true or "1"."""
+    if isinstance(value, Mapping):
+        return frozenset((key, _frozen(item)) for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return ("list", *map(_frozen, value))
+    return (
+        ("bool", value) if isinstance(value, bool) else frozenset(value) if isinstance(value, set) else value
+    )

@@ -1,0 +1,95 @@
+"""What the backends have in common that score texts with a checkpoint and generate nothing."""
+
+import functools
+import gc
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from harness.errors import InputError
+from harness.models.local import architecture
+from harness.models.local.checkpoint import Checkpoint, resolve
+from harness.records import ModelInfo, Request, Response, ScorerRequest
+
+
+@dataclass(eq=False)
+class LocalScorer:
+    repo: str  # a Hub id or a folder
+    revision: str | None = None
+    dtype: str = "float32"
+    device: str = "auto"
+
+    loader: ClassVar[str]  # the transformers class
+    unused_weights: ClassVar[tuple[str, ...]] = ()  # prefixes of those that the checkpoint may lack
+    neutral_keys: ClassVar[tuple[str, ...]] = ("device",)
+
+    def score(self, texts: tuple[str, ...]) -> Response:
+        raise NotImplementedError
+
+    def settings(self) -> dict[str, Any]:
+        """What changes the checkpoint's config, and so its answers."""
+        return {}
+
+    @functools.cached_property
+    def checkpoint(self) -> Checkpoint:
+        return resolve(self.repo, self.revision)
+
+    @functools.cached_property
+    def window(self) -> int:
+        config, tokenizer = self.checkpoint.config, self.checkpoint.tokenizer_config()
+        # RoBERTa counts two positions that no token can take.
+        reserved = 2 if "roberta" in config.get("model_type", "") else 0
+        window = architecture.default_window(config, tokenizer) - reserved
+        return int(min(window, tokenizer.get("model_max_length") or window))
+
+    @functools.cached_property
+    def tokenizer(self) -> Any:
+        from harness.models.local.loading import load_tokenizer
+
+        return load_tokenizer(self.checkpoint)
+
+    @functools.cached_property
+    def model(self) -> Any:
+        import torch
+        import transformers
+
+        from harness.models.local.loading import pick_device, quietly
+
+        folder = self.checkpoint.fetch()
+        with quietly(self.checkpoint, "weights"):
+            model, report = getattr(transformers, self.loader).from_pretrained(
+                folder, dtype=getattr(torch, self.dtype), output_loading_info=True, **self.settings()
+            )
+            if missing := sorted(k for k in report["missing_keys"] if not k.startswith(self.unused_weights)):
+                raise InputError(
+                    f"'{self.repo}' lacks weights such as '{missing[0]}', which would be random."
+                )
+            return model.to(pick_device(self.device)).eval()
+
+    def describe(self) -> ModelInfo:
+        identity = {**self.checkpoint.identity, "dtype": self.dtype, **self.settings()}
+        return ModelInfo(identity, details={"revision": self.checkpoint.revision})
+
+    def encode(self, *texts: str, **options: Any) -> tuple[Any, bool]:
+        """The model's input, and whether it had to be shortened."""
+        too_long = len(self.tokenizer(*texts, verbose=False, **options)["input_ids"]) > self.window
+        inputs = self.tokenizer(
+            *texts, truncation=True, max_length=self.window, return_tensors="pt", **options
+        )
+        return inputs.to(self.model.device), too_long
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[tuple[int, Response]]:
+        import torch
+
+        for place, request in enumerate(requests):
+            if not isinstance(request, ScorerRequest):
+                raise InputError(f"'{self.repo}' only scores texts. Name it with judge=, not model=.")
+            # Tokenizers refuse the lone surrogates that JSON can hold.
+            texts = tuple(text.encode("utf-8", "replace").decode() for text in request.texts)
+            with torch.no_grad():
+                response = self.score(texts)
+            yield place, response
+
+    def close(self) -> None:
+        if vars(self).pop("model", None) is not None:
+            gc.collect()

@@ -1,0 +1,18 @@
+description: 805 instructions; a judge compares each answer with GPT-4 Turbo's. Needs judge=MODEL.
+citation: Dubois et al. 2024, "Length-Controlled AlpacaEval", arXiv 2404.04475
+license: CC BY-NC 4.0
+taxonomy: {task: open-ended instructions, domain: everyday requests, language: English}
+caveat: The judge sees both orders and our own prompt, so win rates are not those of AlpacaEval's leaderboard.
+source:
+  _target_: harness.judging.benchmarks.alpaca_eval
+  args:
+    folder: https://huggingface.co/datasets/tatsu-lab/alpaca_eval/resolve/main
+id: "{{ index }}"
+subset: "{{ dataset }}"
+prompt: "{{ instruction }}"
+extra:
+  baseline: "{{ output }}"
+  difficulty: "{{ difficulty }}"
+  anchors: "{{ anchors }}"
+adaptation: {output_prefix: "", input_suffix: "", max_tokens: 2048}
+metrics: [win_rate]
