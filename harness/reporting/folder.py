@@ -1,0 +1,139 @@
+"""The site's folder. A build replaces and removes only the files that an earlier build wrote."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from filelock import FileLock
+
+from harness.errors import HarnessError, InputError
+
+MANIFEST = ".harness-site.json"
+_LOCK = ".harness-site.lock"
+_STAGING = ".harness-site.new"
+
+
+class Draft:
+    """The files of a build, kept aside until all are written, so that a failure leaves the old site whole."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.paths: set[str] = set()
+        self._folders: set[Path] = set()
+
+    def file(self, path: str) -> Path:
+        """Where to write the file that will be published at `path`."""
+        if path in self.paths:
+            raise HarnessError(f"Two parts of the site both write {path}.")
+        self.paths.add(path)
+        target = self.root / path
+        if target.parent not in self._folders:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self._folders.add(target.parent)
+        return target
+
+    def write(self, path: str, content: str | bytes) -> None:
+        # A model can emit half of a surrogate pair, which UTF-8 cannot hold.
+        self.file(path).write_bytes(
+            content if isinstance(content, bytes) else content.encode("utf-8", "replace")
+        )
+
+
+@contextmanager
+def rebuilding(folder: Path) -> Iterator[Draft]:
+    check_folder(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / _LOCK):
+            draft = Draft(folder / _STAGING)
+            shutil.rmtree(draft.root, ignore_errors=True)  # left by a build that was killed
+            try:
+                yield draft
+                _publish(draft, folder)
+            finally:
+                shutil.rmtree(draft.root, ignore_errors=True)
+    except OSError as error:
+        raise HarnessError(f"Cannot write the site in {folder}: {error}.") from error
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse, before any work is done, a place that is plainly someone else's."""
+    nearest = next(place for place in (folder, *folder.parents) if place.exists())
+    if not nearest.is_dir():
+        raise InputError(f"site={folder}: {nearest} is a file. Choose a folder, or site=null for no site.")
+    # In this order, because another build lists its files before it writes them.
+    if (folder / "index.html").exists() and "index.html" not in _generated(folder):
+        raise _in_the_way(folder, ["index.html"])
+
+
+def _publish(draft: Draft, folder: Path) -> None:
+    old = _generated(folder)
+    taken = {path for path in draft.paths - old if _occupied(folder, path)}
+    # A file of the user's that is already what we would write, such as .nojekyll, stays theirs.
+    if different := [path for path in sorted(taken) if not _same(folder / path, draft.root / path)]:
+        raise _in_the_way(folder, different)
+    new = draft.paths - taken
+    _record(draft, folder, old | new)  # first, so that the next build can tidy up after a crash
+    for path in old - new:
+        _remove(folder, path)
+    for parent in {(folder / path).parent for path in new}:
+        parent.mkdir(parents=True, exist_ok=True)
+    for path in new:
+        (draft.root / path).replace(folder / path)
+    _record(draft, folder, new)
+
+
+def _occupied(folder: Path, path: str) -> bool:
+    target = folder / path
+    return target.exists() or target.is_symlink() or target.parent.is_file()
+
+
+def _same(theirs: Path, ours: Path) -> bool:
+    return theirs.is_file() and theirs.read_bytes() == ours.read_bytes()
+
+
+def _in_the_way(folder: Path, paths: list[str]) -> InputError:
+    listed = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
+    return InputError(
+        f"site={folder} holds {listed}, which harness did not generate and will not replace. "
+        "Move that out of the way, or choose another folder with site=DIR."
+    )
+
+
+def _generated(folder: Path) -> set[str]:
+    manifest = folder / MANIFEST
+    if not manifest.exists():
+        return set()
+    try:
+        paths = set(json.loads(manifest.read_text(encoding="utf-8"))["files"])
+        if all(map(_is_inside, paths)):
+            return paths
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise InputError(
+        f"{manifest}, the list of generated files, is damaged. "
+        "Delete the old site, or choose another folder with site=DIR."
+    )
+
+
+def _is_inside(path: str) -> bool:
+    parts = PurePosixPath(path).parts
+    return bool(parts) and parts[0] != "/" and ".." not in parts and not {"\\", ":"} & set(path)
+
+
+def _record(draft: Draft, folder: Path, paths: set[str]) -> None:
+    staged = draft.root / MANIFEST
+    staged.write_text(json.dumps({"files": sorted(paths)}, indent=0), encoding="utf-8")
+    staged.replace(folder / MANIFEST)
+
+
+def _remove(folder: Path, path: str) -> None:
+    target = folder / path
+    if target.is_file():
+        target.unlink()
+    for parent in target.parents:
+        if parent == folder or parent.is_symlink() or not parent.is_dir() or any(parent.iterdir()):
+            break
+        parent.rmdir()

@@ -1,0 +1,216 @@
+"""Leaderboards: columns side by side, with each model's mean win rate, mean score and rank."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from harness import stats
+from harness.reporting.addresses import slug
+from harness.reporting.columns import DIRECTION_WORDS, Column, Gap, columns_of, scale_of
+from harness.reporting.families import in_order
+from harness.reporting.marks import ESTIMATE, PARTIAL, Mark
+from harness.reporting.results import Edition, Results
+from harness.stats import Estimate
+from harness.store import Store, StoredCell
+from harness.store.rows import label
+
+
+@dataclass(frozen=True)
+class Standing:
+    model: str
+    rank: int | None
+    shared: bool
+    win_rate: Estimate
+    mean: Estimate
+    covered: int  # how many of the board's counted columns it has a complete score in
+    partial: bool
+
+
+class Board:
+    def __init__(self, results: Results, family: str, columns: Sequence[Column]) -> None:
+        self._models = list(results.models)
+        self.family = family
+        self.columns = columns
+        # A column that only one model has would make its mean incomparable with everyone else's.
+        self.counted = [c for c in columns if len(c.merits) > 1] or [c for c in columns if c.merits]
+        self.averaged = on_one_scale(self.counted)
+
+    @property
+    def mean_title(self) -> str:
+        titles = {column.title for column in self.averaged}
+        return titles.pop() if len(titles) == 1 else "Mean of main scores"
+
+    def mean_marks(self, row: Standing) -> list[Mark]:
+        entries = [column.entries[row.model] for column in self.averaged if row.model in column.merits]
+        return [PARTIAL] * (len(entries) < len(self.averaged)) + [ESTIMATE] * any(
+            e.score.estimate for e in entries
+        )
+
+    @property
+    def mean_advice(self) -> str:
+        return DIRECTION_WORDS[self.averaged[0].kind.direction]
+
+    @cached_property
+    def mean_scale(self) -> tuple[float, float]:
+        return scale_of((row.mean for row in self.standings), self.averaged[0].kind.range)
+
+    @cached_property
+    def win_rates(self) -> dict[str, Estimate]:
+        if not self.counted:
+            return dict.fromkeys(self._models, Estimate(None))
+        table = [[column.merits.get(model) for column in self.counted] for model in self._models]
+        rates = stats.win_rate_estimates(table, [False] * len(self.counted), weights(self.counted))
+        return dict(zip(self._models, rates, strict=True))
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        """Every model, the best first."""
+        rates = [self.win_rates[model].value for model in self._models]
+        ranks: Sequence[int | None] = [None] * len(rates)
+        if any(rate is not None for rate in rates):
+            z = stats.combined_z([column.z for column in self.counted], weights(self.counted))
+            ranks = stats.shared_ranks(rates, z)
+        rows = []
+        for model, rank in zip(self._models, ranks, strict=True):
+            covered = sum(model in column.merits for column in self.counted)
+            shared, partial = ranks.count(rank) > 1, covered < len(self.counted)
+            mean = mean_of(self.averaged, model)
+            rows.append(Standing(model, rank, shared, self.win_rates[model], mean, covered, partial))
+        return sorted(rows, key=lambda row: (row.rank is None, -(row.win_rate.value or 0), not row.covered))
+
+    def standing(self, model: str) -> Standing:
+        return next(row for row in self.standings if row.model == model)
+
+    def head_to_head(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each pair of models: the columns in which the first is clearly better, and those that both have."""
+        wins = np.zeros((len(self._models),) * 2, int)
+        met = wins.copy()
+        for column in self.counted:
+            wins += stats.clearly_above(column.z)
+            present = np.array([model in column.merits for model in self._models])
+            met += np.outer(present, present)
+        return wins, met
+
+
+class Leaderboards:
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        self.columns = {edition: columns_of(results, edition) for edition in results.editions}
+        self.families = in_order(score.family for scores in results.scores.values() for score in scores)
+        self.boards = {
+            family: Board(
+                results, family, [c for e in results.editions for c in self.main_columns(e, family)]
+            )
+            for family in self.families
+        }
+        headlines = {score.family for score in map(results.headline, results.cells) if score}
+        measured = [board for board in self.boards.values() if board.columns and board.family in headlines]
+        self.front = measured[0] if measured else self.boards["accuracy"]
+
+    def path(self, family: str) -> str:
+        return "index.html" if family == self.front.family else f"leaderboard/{slug(family)}.html"
+
+    def main_columns(self, edition: Edition, family: str) -> list[Column]:
+        """The scores that stand for a family, or its first where none was asked for."""
+        columns = [column for column in self.columns[edition] if column.kind.family == family]
+        cells = edition.cells.values()
+        stored = (
+            score for cell in cells for score in self._results.scores[cell.id] if score.family == family
+        )
+        names = {score.metric for score in stored if score.primary} or {c.kind.metric for c in columns[:1]}
+        return [column for column in columns if column.kind.metric in names]
+
+    def by_metric(self, family: str) -> dict[str, list[Column]]:
+        found: dict[str, list[Column]] = {}
+        for columns in self.columns.values():
+            for column in columns:
+                if column.kind.family == family:
+                    found.setdefault(column.kind.metric, []).append(column)
+        return found
+
+    def headline_columns(self, edition: Edition) -> list[Column]:
+        kinds = {score.metric for score in map(self._results.headline, edition.cells.values()) if score}
+        return [column for column in self.columns[edition] if column.kind.metric in kinds]
+
+    def absence(self, cell: StoredCell, family: str) -> Gap:
+        """Why a cell has no main score in a family."""
+        scores = [s for s in self._results.scores[cell.id] if s.family == family and s.value is None]
+        if not scores:
+            return Gap("not run", "", cell)
+        return Gap("not measured", max(scores, key=lambda score: score.primary).reason, cell)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The front leaderboard as a flat table, with the mean win rate in each other family."""
+        others = [board for board in self.boards.values() if board.counted and board is not self.front]
+        names = _export_names(self.front.columns)
+        rows = []
+        for row in self.front.standings:
+            entries = {name: column.entries.get(row.model) for name, column in names.items()}
+            rows.append(
+                {
+                    "model": row.model,
+                    "rank": row.rank,
+                    **_with_interval("mean_win_rate", row.win_rate),
+                    **_with_interval("mean_score", row.mean),
+                    "complete": all(entry and entry.complete for entry in entries.values()),
+                    # A bare number from an incomplete run would pass for a real one.
+                    **{name: e.score.value if e and e.complete else None for name, e in entries.items()},
+                    **{f"{b.family}_mean_win_rate": b.win_rates[row.model].value for b in others},
+                }
+            )
+        return rows
+
+
+def leaderboard_rows(store: Store) -> list[dict[str, Any]]:
+    return Leaderboards(Results(store)).rows()
+
+
+def weights(columns: Sequence[Column]) -> list[float]:
+    """Each scenario counts once, however many settings it was run with."""
+    uses = Counter(column.edition.scenario for column in columns)
+    return [1 / uses[column.edition.scenario] for column in columns]
+
+
+def mean_of(columns: Sequence[Column], model: str) -> Estimate:
+    """A model's mean over the columns in which its score is complete."""
+    by_scenario: dict[str, list[Estimate]] = {}
+    for column in columns:
+        if (entry := column.entries.get(model)) and entry.complete:
+            estimate = entry.estimate
+            if column.kind.direction == "zero":  # or opposite leanings would cancel out
+                value, low, high = (None if end is None else -end for end in column.merits[model])
+                estimate = Estimate(value, high, low)
+            by_scenario.setdefault(column.edition.scenario, []).append(estimate)
+    if not by_scenario:
+        return Estimate(None)
+    return stats.mean_of_estimates([_mean_of_repeats(repeats) for repeats in by_scenario.values()])
+
+
+def _mean_of_repeats(estimates: Sequence[Estimate]) -> Estimate:
+    """Runs of one scenario share their items, so averaging them does not narrow the interval."""
+    ends: Any = zip(*estimates, strict=True)
+    return Estimate(*(None if None in end else sum(end) / len(end) for end in ends))
+
+
+def on_one_scale(columns: Sequence[Column]) -> list[Column]:
+    """The largest set whose mean has a meaning: shares that point one way, or one metric from one scorer."""
+    groups: dict[tuple[str, ...], list[Column]] = {}
+    for column in columns:
+        kind = column.kind
+        # A scorer's name sets a score apart only where another scorer gave the same metric.
+        rivalled = any(c.kind.metric == kind.metric and c.kind.scorer != kind.scorer for c in columns)
+        is_share = tuple(kind.range) == (0, 1) and not rivalled
+        groups.setdefault((kind.direction,) if is_share else (kind.metric, kind.scorer), []).append(column)
+    return max(groups.items(), key=lambda group: (len(group[1]), -len(group[0])), default=((), []))[1]
+
+
+def _with_interval(name: str, estimate: Estimate) -> dict[str, float | None]:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+def _export_names(columns: Sequence[Column]) -> dict[str, Column]:
+    return {label(f"{c.edition.label} {c.kind.metric}", c.kind.scorer): c for c in columns}

@@ -1,0 +1,147 @@
+"""Pages that compare one release with another."""
+
+import datetime
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from harness.comparison import compare, wording
+from harness.comparison.results import VERDICT_WORDS, Comparison, MetricChange, ScenarioChange, Slice
+from harness.errors import InputError, suggest
+from harness.reporting import addresses
+from harness.reporting.families import in_order
+from harness.reporting.pages.items import abridged, offensive_ids
+from harness.reporting.rendering import Renderer
+from harness.reporting.results import ModelFacts, Results
+from harness.reporting.site import Site
+
+EXAMPLES = 5  # fixed and broken items of each scenario; the item browser has the rest
+# Testing every family is slow, so pages that nobody asked for do it for this many items in all.
+ITEMS_TESTED_IN_FULL = 20_000
+
+
+@dataclass(frozen=True)
+class Listed:
+    old: str
+    new: str
+    comparison: Comparison
+    only: str  # the one family compared, where not all were
+
+    @property
+    def path(self) -> str:
+        return addresses.comparison_path(self.old, self.new)
+
+    @property
+    def command(self) -> str:
+        return shlex.join(
+            ["harness", "compare", self.old, self.new, *([f"metric={self.only}"] * bool(self.only))]
+        )
+
+
+def comparison_page(comparison: Comparison, roots: Sequence[Path] = ()) -> str:
+    """One page that needs no other file."""
+    return Renderer(roots, site=None).render("", "comparison.html", **_context(comparison), listed=None)
+
+
+def add_to(site: Site) -> None:
+    asked = _asked_for(site)
+    room = ITEMS_TESTED_IN_FULL
+    pages = []
+    for old, new in dict.fromkeys([*asked, *releases(site.results)]):
+        room -= _shared_items(site.results, old, new) * ((old, new) not in asked)
+        only = "" if room >= 0 or not pages or (old, new) in asked else _front_family(site, old, new)
+        found = compare(
+            site.store,
+            old,
+            new,
+            metrics=[only] if only else [],
+            examples=EXAMPLES * site.options.items,
+            supporting=False,
+        )
+        found = replace(found, scenarios=tuple(_with_cautions(site, change) for change in found.scenarios))
+        pages.append(listed := Listed(old, new, found, only))
+        site.add_page(listed.path, "comparison.html", **_context(found), listed=listed)
+    site.add_page("compare/index.html", "comparisons.html", title="Release comparisons", pages=pages)
+    site.comparisons = [(page.old, page.new) for page in pages]
+
+
+def releases(results: Results) -> list[tuple[str, str]]:
+    """Each model with the one before it in its family, the newest first. Models of no family form one."""
+    families: dict[str, list[ModelFacts]] = {}
+    for model in results.models.values():
+        families.setdefault(model.about.get("family", ""), []).append(model)
+    # A checkpoint seldom names its family, so a family's only member is compared with those that have none.
+    lines = [line for name, line in families.items() if name and len(line) > 1]
+    lines.append([model for name, line in families.items() if not name or len(line) == 1 for model in line])
+    pairs = [pair for line in lines for pair in pairwise(sorted(line, key=_age))]
+    pairs.sort(key=lambda pair: _age(pair[1]), reverse=True)
+    return [(old.label, new.label) for old, new in pairs if _shared_items(results, old.label, new.label)]
+
+
+def _age(model: ModelFacts) -> tuple[datetime.date, int]:
+    return model.released or datetime.date.max, min(cell.id for cell in model.cells)
+
+
+def _shared_items(results: Results, old: str, new: str) -> int:
+    return sum(e.latest.counts.items for e in results.editions if old in e.cells and new in e.cells)
+
+
+def _front_family(site: Site, old: str, new: str) -> str:
+    front = site.leaderboards.front
+    return front.family if any(old in c.entries and new in c.entries for c in front.columns) else ""
+
+
+def _asked_for(site: Site) -> list[tuple[str, str]]:
+    for name in (name for pair in site.options.compare for name in pair):
+        if name not in site.results.models:
+            raise InputError(
+                f"report.compare: the database has no results for '{name}'. {suggest(name, site.results.models)}"
+            )
+    return [(old, new) for old, new in site.options.compare]
+
+
+def _with_cautions(site: Site, change: ScenarioChange) -> ScenarioChange:
+    """Hide the examples that the item browser hides."""
+    examples = {item.id for item in (*change.fixed_examples, *change.broke_examples)}
+    if change.sensitive or not examples:
+        return change
+    return replace(
+        change, sensitive=bool(examples & offensive_ids(site, site.results.edition_of[change.new_cell]))
+    )
+
+
+def _context(comparison: Comparison) -> dict[str, Any]:
+    deciding = [change for change in comparison.comparisons if change.decides]
+    names = in_order(change.family for change in comparison.comparisons)
+    return {
+        "title": f"{comparison.new} against {comparison.old}",
+        "comparison": comparison,
+        "deciding": {name: [change for change in deciding if change.family == name] for name in names},
+        "supporting": {
+            name: [
+                change for change in comparison.comparisons if change.family == name and not change.decides
+            ]
+            for name in names
+        },
+        "scale_of": _scale_of,
+        "scale_over": _scale_over,
+        "verdict_words": VERDICT_WORDS,
+        "wording": wording,
+        "abridged": abridged,
+    }
+
+
+def _scale_of(change: MetricChange, table: Sequence[MetricChange]) -> tuple[float, float]:
+    """Shares have one scale, so that their bars compare by eye."""
+    shares = [other for other in table if tuple(other.range) == (0, 1)]
+    return _scale_over(shares if tuple(change.range) == (0, 1) else [change])
+
+
+def _scale_over(changes: Sequence[MetricChange | Slice]) -> tuple[float, float]:
+    """A track with zero in the middle."""
+    ends = (end for change in changes for end in (change.ci_low, change.ci_high, change.difference))
+    reach = max(abs(end) for end in ends if end is not None) or 1.0
+    return -reach, reach

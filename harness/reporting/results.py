@@ -1,0 +1,171 @@
+"""The stored results, arranged by what may be compared with what."""
+
+import datetime
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from harness.records import Score
+from harness.store import Store, StoredCell, StoredItem
+from harness.store.rows import label
+
+COLOURS = 8  # the classes c0 to c7 of the style sheet
+
+
+@dataclass(eq=False)
+class Edition:
+    """A scenario with one choice of settings, data and prompt. Only cells of one edition are ranked together."""
+
+    scenario: str
+    settings: str
+    cells: dict[str, StoredCell] = field(default_factory=dict)  # by model
+    difference: str = ""  # what sets it apart from another edition with the same settings
+
+    @property
+    def qualifier(self) -> str:
+        return ", ".join(filter(None, (self.settings, self.difference)))
+
+    @property
+    def label(self) -> str:
+        return label(self.scenario, self.qualifier)
+
+    @cached_property
+    def latest(self) -> StoredCell:
+        return max(self.cells.values(), key=lambda cell: cell.finished)
+
+    @property
+    def spec(self) -> Mapping[str, Any]:
+        return self.latest.provenance.get("scenario") or {}
+
+    @property
+    def caveat(self) -> str:
+        return str(self.spec.get("caveat", ""))
+
+    @cached_property
+    def method(self) -> str:
+        """The usual way in which it was put to the models. Generating a letter is what they fall back on."""
+        used = Counter(cell.method for cell in self.cells.values())
+        return max(used, key=lambda method: (used[method], method != "choice_generate"))
+
+
+@dataclass(eq=False)
+class ModelFacts:
+    label: str
+    cells: list[StoredCell]
+    colour: int
+    short: str = ""  # the label without its folder or organisation, where that is unambiguous
+
+    @cached_property
+    def latest(self) -> StoredCell:
+        return max(self.cells, key=lambda cell: cell.finished)
+
+    @property
+    def about(self) -> Mapping[str, Any]:
+        return (self.latest.provenance.get("model") or {}).get("about") or {}
+
+    @property
+    def info(self) -> Mapping[str, Any]:
+        return self.latest.provenance.get("info") or {}
+
+    @property
+    def parameters(self) -> int | None:
+        return self.about.get("parameters") or self.info.get("parameters")
+
+    @property
+    def released(self) -> datetime.date | None:
+        try:
+            return datetime.date.fromisoformat(self.about.get("released", ""))
+        except ValueError:
+            return None
+
+    def is_outdated(self, cell: StoredCell) -> bool:
+        """Whether the name has since come to mean other weights, as when a checkpoint is overwritten."""
+        info = cell.provenance.get("info") or {}
+        # Recorded outputs come in a file for each scenario, so their identities differ as a matter of course.
+        return not info.get("recorded") and info.get("identity") != self.info.get("identity")
+
+
+class Results:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.cells = store.cells()
+        self.scores = {cell.id: store.scores(cell.id) for cell in self.cells}
+        self.editions = _editions(self.cells)
+        self.edition_of = {cell.id: edition for edition in self.editions for cell in edition.cells.values()}
+        self.scenarios: dict[str, list[Edition]] = {}
+        for edition in self.editions:
+            self.scenarios.setdefault(edition.scenario, []).append(edition)
+        self.models = _models(self.cells)
+        self.updated = max((cell.finished[:10] for cell in self.cells), default="")
+        self._items: dict[Edition, dict[str, StoredItem]] = {}
+
+    def headline(self, cell: StoredCell) -> Score | None:
+        named = [score for score in self.scores[cell.id] if score.metric == cell.headline]
+        return max(named or self.scores[cell.id][:1], key=lambda score: score.primary, default=None)
+
+    def items(self, edition: Edition) -> dict[str, StoredItem]:
+        if edition not in self._items:
+            fullest = max(edition.cells.values(), key=lambda cell: cell.counts.items)
+            self._items[edition] = self.store.items(fullest.id)
+        return self._items[edition]
+
+
+def is_complete(cell: StoredCell, score: Score) -> bool:
+    return not (cell.counts.failed or score.missing)
+
+
+def natural(text: str) -> list[Any]:
+    """A key that sorts "shots=5" before "shots=10"."""
+    return [
+        int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d{1,18})", text.lower()))
+    ]
+
+
+def _editions(cells: list[StoredCell]) -> list[Edition]:
+    found: dict[tuple[str, str], dict[tuple[str, str], Edition]] = {}
+    for cell in cells:
+        rivals = found.setdefault((cell.scenario, cell.settings), {})
+        data = str((cell.provenance.get("data") or {}).get("hash", ""))
+        edition = rivals.setdefault((data, _definition(cell)), Edition(cell.scenario, cell.settings))
+        edition.cells[cell.model_label] = cell
+    for rivals in found.values():
+        for keys, edition in rivals.items():
+            edition.difference = ", ".join(
+                f"{kind} {keys[place][:6] or 'unknown'}"
+                for place, kind in enumerate(("data", "definition"))
+                if len({other[place] for other in rivals}) > 1
+            )
+    editions = [edition for rivals in found.values() for edition in rivals.values()]
+    return sorted(editions, key=lambda one: (natural(one.scenario), natural(one.qualifier)))
+
+
+def _definition(cell: StoredCell) -> str:
+    """A digest of what in a scenario's file, apart from its data, changes the scores."""
+    spec = cell.provenance.get("scenario") or {}
+    adaptation = spec.get("adaptation") or {}
+    wording = (spec.get("wordings") or {}).get(adaptation.get("wording", "default"))
+    parts = [adaptation, wording, spec.get("version"), spec.get("average")]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def _models(cells: list[StoredCell]) -> dict[str, ModelFacts]:
+    by_label: dict[str, list[StoredCell]] = {}
+    for cell in cells:
+        by_label.setdefault(cell.model_label, []).append(cell)
+    models = {
+        name: ModelFacts(name, by_label[name], place % COLOURS)
+        for place, name in enumerate(sorted(by_label, key=natural))
+    }
+    for model in models.values():
+        name = re.split(r"[/\\]", model.latest.model.rstrip("/\\"))[-1]
+        model.short = label(name or model.latest.model, model.latest.model_settings)
+    uses = Counter(model.short for model in models.values())
+    for model in models.values():
+        if uses[model.short] > 1:
+            model.short = model.label
+    return models

@@ -1,0 +1,99 @@
+"""A site while it is being built: what pages may read, and the ways to add to it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from markupsafe import Markup
+
+from harness.records import Score
+from harness.reporting import addresses
+from harness.reporting.folder import Draft
+from harness.reporting.leaderboard import Leaderboards
+from harness.reporting.marks import Mark, cell_marks, score_marks
+from harness.reporting.options import ReportOptions
+from harness.reporting.rendering import Renderer
+from harness.reporting.results import Results
+from harness.reporting.tables import write_table
+from harness.store import Store, StoredCell
+
+__all__ = ["Mark", "Site"]
+
+
+@dataclass(frozen=True)
+class Link:
+    name: str
+    path: str
+    folders: tuple[str, ...] = ()  # of the pages that belong under it
+
+    def covers(self, path: str) -> bool:
+        return path == self.path or path.startswith(self.folders)
+
+
+class Site:
+    def __init__(self, store: Store, draft: Draft, options: ReportOptions) -> None:
+        self.store = store
+        self.options = options
+        self.results = Results(store)
+        self.leaderboards = Leaderboards(self.results)
+        self.downloads: dict[str, str] = {}
+        self.comparisons: list[tuple[str, str]] = []  # the old and new model of each comparison page
+        self._draft = draft
+        self._links: list[Link] = []
+        self._pages: dict[str, tuple[str, dict[str, Any]]] = {}
+        self._sections: dict[str, list[tuple[str, dict[str, Any]]]] = {}
+        self._marks = {cell.id: cell_marks(self.results, cell) for cell in self.results.cells}
+
+    def add_page(self, path: str, template: str, /, *, title: str, nav: str = "", **context: Any) -> None:
+        """`nav` puts a link with that name in the top bar."""
+        self._pages[path] = (template, {"title": title, **context})
+        if nav:
+            folder = path.rpartition("/")[0]
+            self._links.append(Link(nav, path, (f"{folder}/",) if folder else ()))
+
+    def add_section(
+        self, page: Literal["scenario", "model"], name: str, template: str, /, **context: Any
+    ) -> None:
+        path = addresses.scenario_path(name) if page == "scenario" else addresses.model_path(name)
+        self._sections.setdefault(path, []).append((template, context))
+
+    def add_mark(self, cell: StoredCell, mark: Mark) -> None:
+        self._marks[cell.id].append(mark)
+
+    def add_download(self, name: str, rows: Sequence[Mapping[str, Any]], description: str) -> None:
+        if rows:
+            write_table(rows, self._draft.file(f"data/{name}"))
+            self.downloads[name] = description
+
+    def add_file(self, path: str, content: str | bytes) -> None:
+        self._draft.write(path, content)
+
+    def has_page(self, path: str) -> bool:
+        return path in self._pages
+
+    def marks(self, cell: StoredCell, score: Score | None = None) -> list[Mark]:
+        return [*(score_marks(score, cell.counts.failed) if score else ()), *self._marks[cell.id]]
+
+    def write(self, roots: Sequence[Path]) -> None:
+        """Render the pages, now that every link, mark and section is known."""
+        navigation = [
+            Link("Leaderboard", "index.html", ("leaderboard/",)),
+            Link("Models", "models/index.html", ("models/",)),
+            Link("Scenarios", "scenarios/index.html", ("scenarios/", "results/", "items/")),
+            Link("Plots", "plots.html"),
+            Link("Compare", "compare/index.html", ("compare/",)),
+            *self._links,
+            Link("Data", "data.html"),
+            Link("Guide", "guide.html"),
+        ]
+        renderer = Renderer(roots, site=self, navigation=navigation)
+        for path, (template, context) in self._pages.items():
+            sections = [
+                Markup(renderer.render(path, fragment, **given))
+                for fragment, given in self._sections.get(path, ())
+            ]
+            self.add_file(path, renderer.render(path, template, **{"extra_sections": sections, **context}))
+        for name, file in renderer.assets().items():
+            self.add_file(f"assets/{name}", file.read_bytes())
+        self.add_file(".nojekyll", "")  # or GitHub Pages would run the site through Jekyll
