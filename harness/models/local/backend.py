@@ -35,9 +35,9 @@ class LocalModel:
     template_args: Mapping[str, Any] = field(default_factory=dict)
     window: int | None = None
     prefix_tree: bool = True
-    _answerer: "Answerer | None" = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
+        self._answerer: Answerer | None = None
         for key in ("repo", "revision"):
             if not isinstance(value := getattr(self, key), str) and (value is not None or key == "repo"):
                 raise InputError(f"model.{key} must be text, not {value!r}. Quote it: \"model.{key}='...'\".")
