@@ -10,7 +10,7 @@ import numpy as np
 from harness.stats import aggregates
 from harness.stats.design import Design, Labels
 from harness.stats.distributions import Z, t_quantile
-from harness.stats.resampling import bootstrap, margins
+from harness.stats.resampling import bootstrap_error, is_constant, widening
 
 Bounds = tuple[float | None, float | None]
 
@@ -41,13 +41,17 @@ def estimate(
     value = statistic(np.ones(len(values)))
     if math.isnan(value):
         return Estimate(None)
-    resamples = bootstrap(statistic, design)
-    if len(resamples) == 0:
+    return bootstrap_interval(value, bootstrap_error(statistic, design), design, bounds)
+
+
+def bootstrap_interval(value: float, error: float | None, design: Design, bounds: Bounds) -> Estimate:
+    """Centred on the value. Percentiles would not be: resampling shifts calibration error upwards."""
+    if error is None:
         return Estimate(value)
-    if is_constant(resamples):
+    if error == 0:
         return without_spread(value, design, bounds)
-    below, above = margins(resamples, design)
-    return clip(Estimate(value, value - below, value + above), bounds)
+    margin = widening(design) * error
+    return clip(Estimate(value, value - margin, value + margin), bounds)
 
 
 def wilson(rate: float, size: float, z: float = Z) -> tuple[float, float]:
@@ -103,10 +107,6 @@ def _unseen(value: float, size: float, bounds: Any) -> tuple[float, float]:
 
 def is_binary(values: np.ndarray, bounds: Bounds) -> bool:
     return tuple(bounds) in ((0, 1), (None, None)) and bool(np.all((values == 0) | (values == 1)))
-
-
-def is_constant(values: np.ndarray) -> bool:
-    return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
 
 
 def clip(estimate: Estimate, bounds: Bounds) -> Estimate:

@@ -1,7 +1,7 @@
 """The difference between two models on the same items."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,11 +11,9 @@ import numpy as np
 from harness.stats import aggregates
 from harness.stats.design import Design, Labels
 from harness.stats.distributions import Z, normal_two_sided
-from harness.stats.intervals import Bounds, Estimate, is_binary, is_constant, mean_interval, without_spread
+from harness.stats.intervals import Bounds, bootstrap_interval, is_binary, mean_interval
 from harness.stats.randomisation import mcnemar, sign_flip, swap_test
-from harness.stats.resampling import bootstrap, widening
-
-RESAMPLES = 400  # only their standard deviation is used
+from harness.stats.resampling import bootstrap_error
 
 
 @dataclass(frozen=True)
@@ -103,28 +101,15 @@ def _of_aggregates(
     if math.isnan(before) or math.isnan(after):
         return None
     changed = np.unique(design.cluster[[a != b for a, b in zip(old, new, strict=True)]])
-    error = _bootstrap_error(lambda weights: of_new(weights) - of_old(weights), design) if len(changed) else 0
-    if error is None:
-        interval = Estimate(after - before)
-    elif error == 0:
-        interval = without_spread(after - before, design, _difference_bounds(bounds))
-    else:
-        margin = widening(design) * error
-        interval = Estimate(after - before, after - before - margin, after - before + margin)
+    error = bootstrap_error(lambda weights: of_new(weights) - of_old(weights), design) if len(changed) else 0
+    interval = bootstrap_interval(after - before, error, design, _difference_bounds(bounds))
     p_value = swap_test(of_both, design, len(changed))
     if from_zero and before * after < 0:
-        error = _bootstrap_error(lambda weights: of_new(weights) + of_old(weights), design)
+        error = bootstrap_error(lambda weights: of_new(weights) + of_old(weights), design)
         p_value = max(p_value, normal_two_sided((after + before) / error) if error else 1.0)
     return Difference(
         before, after, interval.low, interval.high, p_value, "permutation", design.size, design.units
     )
-
-
-def _bootstrap_error(statistic: Callable[[np.ndarray], float], design: Design) -> float | None:
-    resamples = bootstrap(statistic, design, RESAMPLES)
-    if len(resamples) == 0:
-        return None
-    return 0.0 if is_constant(resamples) else float(resamples.std(ddof=1))
 
 
 def _difference_bounds(bounds: Bounds) -> Bounds:

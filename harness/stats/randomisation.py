@@ -6,13 +6,14 @@ import numpy as np
 
 from harness.stats.design import Design
 from harness.stats.distributions import normal_two_sided
-from harness.stats.resampling import SEED, resample_count
+from harness.stats.resampling import SEED, affordable
 
 EXACT_UP_TO = (
     200  # changed clusters; beyond, the normal curve is close, and errs on the safe side in the tail
 )
 GRID = 200  # times 60: how finely sizes are rounded for the exact count
-ENOUGH_AS_EXTREME = 40
+SWAPS = 2000
+ENOUGH_AS_EXTREME = 30
 
 
 def mcnemar(fixed: int, broke: int) -> float:
@@ -63,7 +64,7 @@ def swap_test(statistic: Callable[[np.ndarray], float], design: Design, changed:
     random = np.random.default_rng(SEED)
     draws: list[float] = []
     as_extreme = 0
-    for _ in range(2 * resample_count(design.size)):
+    for _ in range(affordable(SWAPS, design.size)):
         draws.append(difference((random.random(design.units) < 0.5).astype(float)[design.cluster]))
         as_extreme += not abs(draws[-1]) < observed * (1 - 1e-9)  # an undefined draw counts against us
         if as_extreme == ENOUGH_AS_EXTREME:

@@ -1,50 +1,44 @@
 """The seeded bootstrap over clusters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from harness.stats.design import Design
-from harness.stats.distributions import Z, t_quantile
+from harness.stats.distributions import t_quantile
 
 SEED = 20231
-MOST_RESAMPLES, FEWEST_RESAMPLES = 1000, 100
-ITEM_VISITS = 2_000_000  # for one interval; large samples get fewer resamples, and need fewer
+RESAMPLES = 200  # enough, since only their standard deviation is used
+ITEM_VISITS = 4_000_000  # for one interval or test, which bounds the time that a large sample takes
+FEWEST_DRAWS = 100
 
 
-def resample_count(size: int) -> int:
-    return int(np.clip(ITEM_VISITS // size, FEWEST_RESAMPLES, MOST_RESAMPLES))
+def affordable(draws: int, size: int) -> int:
+    return min(draws, max(ITEM_VISITS // size, FEWEST_DRAWS))
 
 
-def bootstrap(
-    statistic: Callable[[np.ndarray], float], design: Design, most: int = MOST_RESAMPLES
-) -> np.ndarray:
-    """The statistic on each resample where it is defined; nothing if it is undefined on most."""
+def bootstrap_weights(design: Design) -> Iterator[np.ndarray]:
+    """How many times each item counts, in each resample of whole clusters."""
     random = np.random.default_rng(SEED)
-    values = np.empty(min(most, resample_count(design.size)))
-    for place in range(len(values)):
+    for _ in range(affordable(RESAMPLES, design.size)):
         drawn = np.bincount(random.integers(design.units, size=design.units), minlength=design.units)
-        values[place] = statistic(drawn.astype(float)[design.cluster])
+        yield drawn.astype(float)[design.cluster]
+
+
+def bootstrap_error(statistic: Callable[[np.ndarray], float], design: Design) -> float | None:
+    """The statistic's standard error. None if it is undefined on most resamples."""
+    values = np.array([statistic(weights) for weights in bootstrap_weights(design)])
     defined = values[~np.isnan(values)]
-    return defined if 2 * len(defined) >= len(values) else defined[:0]
+    if 2 * len(defined) < len(values):
+        return None
+    return 0.0 if is_constant(defined) else float(defined.std(ddof=1))
+
+
+def is_constant(values: np.ndarray) -> bool:
+    return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
 
 
 def widening(design: Design) -> float:
     """How many bootstrap standard errors make a 95% margin: more than 1.96 when clusters are few."""
     units = max(design.effective_units, 2.0)
     return t_quantile(0.975, units - 1) * (units / (units - 1)) ** 0.5
-
-
-def margins(resamples: np.ndarray, design: Design) -> tuple[float, float]:
-    """How far a 95% interval reaches below and above the value.
-
-    Percentiles are measured from the resamples' median, not from the value, since resampling shifts scores
-    such as calibration error upwards.
-    """
-    reach = widening(design)
-    margin = float(reach * resamples.std(ddof=1))
-    if resample_count(design.size) < MOST_RESAMPLES:
-        return margin, margin
-    low, middle, high = np.quantile(resamples, [0.025, 0.5, 0.975]) * reach / Z
-    # A statistic with few possible values can have its median at an end.
-    return float(max(middle - low, margin / 2)), float(max(high - middle, margin / 2))
