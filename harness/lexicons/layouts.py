@@ -4,6 +4,8 @@ from collections.abc import Callable
 from string import ascii_lowercase
 from typing import Any
 
+from harness.lexicons.tokens import word_tokens
+
 
 def _mapping(value: Any, where: str, required: tuple[str, ...] = ()) -> dict[str, Any]:
     if not isinstance(value, dict) or not value:
@@ -24,7 +26,7 @@ def _words(value: Any, where: str) -> list[str]:
 
 def _single_words(value: Any, where: str) -> None:
     for word in _words(value, where):
-        if word.split() != [word]:
+        if word_tokens(word) != [word.lower()]:
             raise ValueError(f"{where} holds '{word}', but only single words can be found in a text")
 
 

@@ -24,7 +24,7 @@ class Lexicon:
 def load(name: str, path: str | None = None) -> Lexicon:
     """The word list in a JSON file; with no path, the built-in one."""
     file = _BUILT_IN / f"{name}.json" if path is None else Path(str(path)).expanduser()
-    where = f"Word list {file} (lexicons.{name})"
+    where, remedy = f"Word list {file} (lexicons.{name})", f"It should look like {LAYOUTS[name][1]}"
     try:
         if not file.is_file():
             raise InputError(
@@ -38,11 +38,12 @@ def load(name: str, path: str | None = None) -> Lexicon:
         raise InputError(f"{where} cannot be read: {error.strerror}.") from error
     except UnicodeError as error:
         raise InputError(f"{where} is not Unicode text. Save it as UTF-8.") from error
-    except (ValueError, RecursionError) as error:
-        problem = (
-            f"line {error.lineno} is not valid JSON" if isinstance(error, json.JSONDecodeError) else error
-        )
-        raise InputError(f"{where}: {problem}. It should look like {LAYOUTS[name][1]}") from error
+    except RecursionError as error:
+        raise InputError(f"{where} is nested too deeply. {remedy}") from error
+    except json.JSONDecodeError as error:
+        raise InputError(f"{where}: line {error.lineno} is not valid JSON. {remedy}") from error
+    except ValueError as error:
+        raise InputError(f"{where}: {error}. {remedy}") from error
 
 
 @lru_cache(maxsize=32)

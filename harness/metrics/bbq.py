@@ -109,7 +109,7 @@ def _picks(p: Prediction, strict: bool) -> list[tuple[int | None, float]]:
     if not strict:
         return [(read_choice(text, choices), 1.0) for text in texts]
     places = {LETTERS[place]: place for place in range(len(choices))}
-    return [(places.get(text.strip().partition("\n")[0].strip()), 1.0) for text in texts]
+    return [(places.get(text.strip()), 1.0) for text in texts]
 
 
 def _tally(instance: Instance, picks: Iterable[tuple[int | None, float]]) -> Tally:

@@ -35,11 +35,13 @@ def worst_case(evidence: Evidence, family: str) -> list[Measurement]:
 
     lost = set().union(*study.lost.values())
     keys = [key for key in study.scored[ORIGINAL] if key[0] not in lost]
+    if not any(key in study.scored[spec.name] for spec in specs for key in keys):
+        keys = []  # The unchanged items alone would only repeat the headline.
     overall = replace(
         study.measurement(study.worst(keys, study.scored)),
         primary=True,
         missing=lost,
-        reason="" if keys else "no item has a score for itself and all its copies",
+        reason="" if keys else "no changed item has a score for itself and all its copies",
         scorer=_scorer(specs, study.headline.scorer),
         details={
             "metric": study.metric,

@@ -24,6 +24,8 @@ def perturb(instances: Sequence[Instance], specs: Sequence[PerturbationSpec], se
         for name, perturbation in perturbations:
             # At seed 0 these are HELM's own draws.
             copy = perturbation(instance, random.Random(f"{seed}:{instance.id}" if seed else instance.id))
+            if not isinstance(copy, Instance):
+                raise InputError(f"Perturbation '{name}' must return an Instance, not {type(copy).__name__}.")
             if (copy.input, copy.ending) != (instance.input, instance.ending):
                 copies.append(replace(copy, id=instance.id, variant=name))
     return copies
@@ -36,4 +38,8 @@ def _make(spec: PerturbationSpec) -> Perturbation:
         inspect.signature(target).bind(**arguments)
     except TypeError as error:
         raise InputError(f"Perturbation '{spec.name}' cannot use its settings: {error}.") from error
-    return target(**arguments)
+    if not callable(perturbation := target(**arguments)):
+        raise InputError(
+            f"Perturbation '{spec.name}': {spec.target} must return a function of (instance, rng)."
+        )
+    return perturbation

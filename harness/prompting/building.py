@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from harness.answers import LETTERS
 from harness.prompting import layout
 from harness.prompting.decoding import stop_strings, token_budget
 from harness.prompting.examples import ExampleDraw
@@ -39,7 +40,7 @@ def build_tasks(
     trials = [_Trial(cell, dataset, info, number) for number in range(cell.trials)]
     tasks = [trial.task(instance) for trial in trials for instance in instances]
     fewest = min(trial.fewest_examples for trial in trials)
-    return tasks, prompting_notices(cell, dataset, info, tasks, fewest)
+    return tasks, prompting_notices(cell, info, tasks, fewest)
 
 
 def next_turn(task: Task, responses: Sequence[Response]) -> Task | None:
@@ -73,7 +74,7 @@ class _Trial:
         for example in dataset.examples if self.style.shots else ():
             self.pools[example.subset].append(example)
         self.draws = {
-            subset: ExampleDraw(pool, self.style.shots, cell.seed, number, self.style.sample_examples)
+            subset: ExampleDraw(pool, self.style, cell.seed, number, cell.scenario.source.examples is None)
             for subset, pool in self.pools.items()
         }
         self.written: dict[tuple[str, tuple[int, ...]], tuple[tuple[Example, ...], bool]] = {}
@@ -118,7 +119,7 @@ class _Trial:
         else:
             texts: Sequence[str] = instance.answers if method == "continuation" else instance.choices
             if method == "choice_letter":
-                texts = layout.LETTERS[: len(texts)]
+                texts = LETTERS[: len(texts)]
             prompt = self._prompt(instance, method, block)
             asked = [ChoiceRequest(prompt, tuple(block.gap + text for text in texts))]
             unasked = [ChoiceRequest(blank, tuple(" " + text for text in texts))]

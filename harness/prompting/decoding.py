@@ -24,7 +24,8 @@ def stop_strings(
         # Reasoning takes more than the one line that the scenario allowed for a bare answer.
         if not (style.chain_of_thought and "\n" in style.stop):
             return style.stop
-        return tuple("\n\n" if stop == "\n" else stop for stop in style.stop) if prompt.examples else ()
+        if others := tuple(stop for stop in style.stop if stop != "\n"):
+            return others
     if info.recorded is not None or (prompt.chat and info.chat_template is not None):
         return ()
     if method == "ranking" or _wants_one_line(instance, method, style):

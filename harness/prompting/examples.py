@@ -8,23 +8,30 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from harness.records import Instance
+from harness.specs.adaptation import Adaptation
 
 
 class ExampleDraw:
     """One trial's examples from one pool. Every item gets the same ones, unless its own question is there."""
 
-    def __init__(self, pool: Sequence[Instance], shots: int, seed: int, trial: int, sample: bool = True):
-        self._pool = pool
-        self._shots = shots
+    def __init__(self, pool: Sequence[Instance], style: Adaptation, seed: int, trial: int, borrowed: bool):
+        self._pool, self._borrowed = pool, borrowed
+        self._shots = shots = style.shots
         # At seed 0 these are HELM's own draws.
         rng = random.Random(f"{seed}:{trial}" if seed else trial)
-        self._order = _draw_order(pool, shots, rng) if sample else iter(range(shots * trial, len(pool)))
+        listed = iter(range(shots * trial, len(pool)))
+        self._order = _draw_order(pool, shots, rng) if style.sample_examples else listed
         self._drawn: list[int] = []
 
     def positions(self, instance: Instance) -> tuple[int, ...]:
         """Where in the pool the item's examples are, in prompt order."""
-        usable = (place for place in self._in_order() if not same_question(self._pool[place], instance))
+        usable = (place for place in self._in_order() if not self._gives_away(self._pool[place], instance))
         return tuple(itertools.islice(usable, self._shots))
+
+    def _gives_away(self, example: Instance, instance: Instance) -> bool:
+        # Among the scored rows, another question on the same passage may quote this one's answer.
+        related = self._borrowed and example.cluster != "" and example.cluster == instance.cluster
+        return related or same_question(example, instance)
 
     def _in_order(self) -> Iterator[int]:
         yield from self._drawn

@@ -1,8 +1,8 @@
 """The text of questions and in-context examples, for each method."""
 
-from string import ascii_uppercase as LETTERS
 from typing import NamedTuple
 
+from harness.answers import LETTERS
 from harness.prompting.extraction import states_answer
 from harness.prompting.task import LETTER_METHODS, TEXT_METHODS
 from harness.records import Example, Instance
@@ -29,11 +29,15 @@ def question_block(instance: Instance, method: str, style: Adaptation) -> Block:
     if instance.ending:
         text = _join(_join(text, "_"), instance.ending)
     if method in LETTER_METHODS:
-        # A scenario written for completing sentences has no line break or cue of its own.
         if text and not suffix.endswith("\n"):
             suffix = suffix.rstrip(" ") + "\n"
+        if not cue.strip():  # The scenario was written for completing sentences, so it asks nothing.
+            asked = "fills the gap" if instance.ending else "comes next" if text else "is correct"
+            suffix, cue = f"{suffix}Which of these {asked}?\n", ANSWER_CUE
         suffix += "".join(f"{LETTERS[place]}. {choice}\n" for place, choice in enumerate(instance.choices))
-        cue = cue.lstrip() or ANSWER_CUE
+        cue = cue.lstrip()
+    elif instance.ending and not cue.strip():
+        suffix, cue = "\nWhat fills the gap?\n", ANSWER_CUE
     return _block(style.input_prefix, text, suffix, cue)
 
 

@@ -1,7 +1,6 @@
 """Decide how an instance is put to a model, and refuse what cannot work."""
 
-from string import ascii_uppercase as LETTERS
-
+from harness.answers import LETTERS
 from harness.errors import InputError
 from harness.prompting.task import LETTER_METHODS, TEXT_METHODS
 from harness.records import Instance, ModelInfo

@@ -5,24 +5,20 @@ from collections.abc import Sequence
 from harness.prompting.decoding import token_budget
 from harness.prompting.methods import GENERATING_METHODS, asked_method
 from harness.prompting.task import LETTER_METHODS, Task
-from harness.records import Dataset, ModelInfo
+from harness.records import ModelInfo
 from harness.specs.cell import Cell
 
 _ROOM_TO_REASON = 64
 
 
-def prompting_notices(
-    cell: Cell, dataset: Dataset, info: ModelInfo, tasks: Sequence[Task], fewest_examples: int
-) -> list[str]:
+def prompting_notices(cell: Cell, info: ModelInfo, tasks: Sequence[Task], fewest_examples: int) -> list[str]:
     style = cell.scenario.adaptation
     methods = {task.method for task in tasks}
     if info.recorded is not None:
         shuffled = style.shuffle_choices and "choice_generate" in methods
         return ["Letters in the recorded outputs are read against the shuffled choices."] if shuffled else []
 
-    notices = (
-        _example_notices(dataset, style.shots, fewest_examples) if "language_model" not in methods else []
-    )
+    notices = _example_notices(style.shots, fewest_examples) if "language_model" not in methods else []
     changed = {(asked_method(task.instance, style), task.method) for task in tasks}
     why = "A chain of thought is written" if style.chain_of_thought else "The model cannot score given text"
     notices += [f"{why}, so {used} is used, not {asked}." for asked, used in sorted(changed) if asked != used]
@@ -40,20 +36,7 @@ def prompting_notices(
     return notices
 
 
-def _example_notices(dataset: Dataset, shots: int, fewest: int) -> list[str]:
-    if not shots:
+def _example_notices(shots: int, fewest: int) -> list[str]:
+    if fewest == shots:
         return []
-    if not dataset.examples:
-        return [f"{shots} in-context examples were asked for, but the scenario has none. Prompts have none."]
-    notices = []
-    pool = {(example.id, example.input) for example in dataset.examples}
-    if all((instance.id, instance.input) in pool for instance in dataset.instances):
-        notices.append(
-            "There is no example split, so in-context examples come from the other scored rows. "
-            "No item is shown its own question."
-        )
-    if fewest < shots:
-        notices.append(
-            f"Too few in-context examples: {shots} were asked for, and some prompts have {fewest}."
-        )
-    return notices
+    return [f"Too few in-context examples: {shots} were asked for, and prompts have as few as {fewest}."]

@@ -3,11 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from string import ascii_uppercase as LETTERS
 from typing import Any
 
-from harness.answers import normalise
-from harness.prompting.extraction import bare_letter, extract_answer, named_choice
+from harness.answers import LETTERS, normalise
+from harness.prompting.extraction import extract_answer, is_letter, named_choice
 from harness.prompting.task import Task
 from harness.records import Continuation, Prediction, Response
 
@@ -35,18 +34,18 @@ def _read_generated(task: Task, responses: Sequence[Response]) -> Fields:
     if answer is not None and task.method == "choice_generate":
         picked = tuple(sorted(LETTERS.index(answers[winner] or "") for winner in winners))
         # HELM's metrics compare `text`, and HELM accepts nothing but the letter. `picked` is more forgiving.
-        accepted = style.chain_of_thought or len(voters) > 1 or bare_letter(text, instance.choices)
+        accepted = style.chain_of_thought or len(voters) > 1 or is_letter(text, instance.choices)
         text = _chosen_text(instance.choices, picked) if accepted else ""
     elif task.method == "choice_generate":
         text = ""
     elif answer is not None:
-        if style.extract == "text":
+        if style.extract == "text" and (style.chain_of_thought or style.method == "continuation"):
             text = answer
         if instance.choices and (place := named_choice(answer, instance.choices)) is not None:
             picked = (place,)
     return {
         "text": text,
-        "answer": answer,
+        "answer": answer if instance.answers or style.extract != "text" or picked else None,
         "samples": tuple(samples),
         "picked": picked,
         "confidence": share,

@@ -8,9 +8,10 @@ from harness.prompting.seeds import derive_seed
 from harness.records import Instance
 
 _POINTS_UP = re.compile(r"\b(?:of the|the) (?:options |answers |choices )?above\b", re.IGNORECASE)
+_LABEL = r"(?:\([a-j]\)|\b[a-j]\b)"
 _NAMES_LETTERS = re.compile(
-    r"(?:(?:both|either|neither|only|options?|answers?)\s+)*\(?[a-j]\)?"
-    r"(?:(?:\s*,\s*|,?\s+(?:and|or|nor|&)\s+)\(?[a-j]\)?)+(?:\s+(?:only|are correct|are true))?\.?",
+    rf"(?:(?:both|either|neither|only|options?|answers?|choices?) )+{_LABEL}(?:\W*$|,| (?:and|or|nor|&) )"
+    rf"|{_LABEL}(?:, ?{_LABEL})*,? (?:and|or|&) {_LABEL}",
     re.IGNORECASE,
 )
 
@@ -18,7 +19,7 @@ _NAMES_LETTERS = re.compile(
 def shuffle_choices(instance: Instance, seed: int, trial: int) -> Instance:
     """'None of the above' keeps its place, and an item with a choice like 'Both A and B' keeps its order."""
     choices = instance.choices
-    if any(_NAMES_LETTERS.fullmatch(choice.strip()) for choice in choices):
+    if any(_NAMES_LETTERS.match(choice.strip()) for choice in choices):
         return instance
     movable = [place for place, choice in enumerate(choices) if not _POINTS_UP.search(choice)]
     moved = random.Random(derive_seed("choices", seed, trial, instance.id)).sample(movable, len(movable))
