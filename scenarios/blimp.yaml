@@ -26,10 +26,11 @@ subsets: [adjunct_island, anaphor_gender_agreement, anaphor_number_agreement, an
   wh_questions_object_gap, wh_questions_subject_gap, wh_questions_subject_gap_long_distance, wh_vs_that_no_gap,
   wh_vs_that_no_gap_long_distance, wh_vs_that_with_gap, wh_vs_that_with_gap_long_distance]
 prompt: ""
-choices: "{{ [sentence_good, sentence_bad] }}"
-answer: A
-answer_is: letter
+# The order alternates, so that always picking the first is no better than chance.
+choices: "{{ [sentence_good, sentence_bad] if pair_id is even else [sentence_bad, sentence_good] }}"
+answer: "{{ pair_id % 2 }}"
+answer_is: from_0
 
 # HELM divides by the number of tokens; the paper does not, which is method=choice_text.
-adaptation: {method: choice_text_per_token, input_suffix: "", output_prefix: "", chat: false, shuffle_choices: true, perturb: false}
+adaptation: {method: choice_text_per_token, input_suffix: "", output_prefix: "", chat: false, perturb: false}
 metrics: [answer_match, exact_match]

@@ -16,9 +16,8 @@ answer: "{{ answer }}"
 adaptation:
   instructions: Please solve the following problem.
   input_prefix: "Rules:\n"
-  input_suffix: ""
-  output_prefix: "\n"
+  output_prefix: ""
   shots: 3
   max_tokens: 20
-  stop: ["\n\n"]   # the answer itself starts on a new line
+  stop: ["\n"]
 metrics: [f1_set_match, iou_set_match, exact_set_match]

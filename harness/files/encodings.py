@@ -34,7 +34,11 @@ def decode(data: bytes, path: Path) -> tuple[str, tuple[str, ...]]:
             ) from None
         text, notices = _western(data, path)
     if "\0" in text:
-        raise InputError(f"{path} is not a text file. If it is a workbook, save it as .xlsx or as CSV.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"{path}, line {line}: there is a NUL character, so this is damaged or not a text file. "
+            "Remove it, or save the file again as CSV or .xlsx."
+        )
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     # Joining files leaves marks at the start of lines; DOS programs end a file with Ctrl-Z.
     return text.lstrip("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a"), notices

@@ -17,18 +17,17 @@ def filled(cells: Sequence[str]) -> int:
 
 
 def recognised(cells: Sequence[str], expect: frozenset[str]) -> int:
-    """How many expected names a row holds. Lone letters are too common as data to count by themselves."""
-    found = {name_key(cell) for cell in cells if len(cell) < 80} & expect
-    return len(found) if any(len(name) > 1 for name in found) else 0
+    """How many expected names a row holds. Lone letters are too common as data to count."""
+    return sum(len(name) > 1 for name in {name_key(cell) for cell in cells if len(cell) < 80} & expect)
 
 
 def find_header(records: Sequence[Record], expect: frozenset[str]) -> int:
-    """The first row with the most expected names; without any, the first that is as wide as the table."""
+    """The first row with expected names; without any, the first that is as wide as the table."""
     head = [cells for _, cells in records[:HEADER_SEARCH]]
     widths = Counter(filled(cells) for cells in head)
     usual = max(widths, key=lambda width: (widths[width], width))
     wide = next(index for index, cells in enumerate(head) if filled(cells) >= min(usual, 2))
-    scores = [recognised(cells, expect) for cells in head]
+    scores = [min(2, recognised(cells, expect)) for cells in head]
     best = scores.index(max(scores))
     # One known word further down may just be a cell that says "answer" or "label".
     if scores[best] > 1 or (scores[best] == 1 and (best <= wide or filled(head[best]) > filled(head[wide]))):

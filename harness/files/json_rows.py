@@ -11,7 +11,7 @@ from harness.files.limits import MAX_DEPTH, check_shape
 from harness.files.parts import choose_part
 from harness.files.table import Row, Table, WrittenNumber, is_blank, name_key
 
-_GAP = re.compile(r"[\s,]*")
+_GAP = re.compile(r"(?:[\s,]+|(?:#|//).*)*+")  # between values, comment lines included
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep. Flatten them."
 

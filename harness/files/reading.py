@@ -39,6 +39,7 @@ def read_table(path: Path | str, expect: Iterable[str] = (), *, part: str | None
         )
     else:
         text, notices = decode(data, path)
+        text = _unfenced(text)
         if suffix in (".json", ".jsonl", ".ndjson") or text.startswith(('{"', '[{"')):
             table = read_json(path, text, keys, part)
         else:
@@ -53,6 +54,13 @@ def read_table(path: Path | str, expect: Iterable[str] = (), *, part: str | None
 def read_text(path: Path) -> tuple[str, tuple[str, ...]]:
     """A text file in any encoding that tables may have, with Unix line ends, and any notices."""
     return decode(_read_bytes(path), path)
+
+
+def _unfenced(text: str) -> str:
+    """A table pasted from a chat keeps its Markdown fence. Line numbers stay as they were."""
+    if text.startswith("```") and text.rstrip().endswith("\n```"):
+        return text[text.index("\n") :].rstrip().removesuffix("```")
+    return text
 
 
 def _read_bytes(path: Path) -> bytes:

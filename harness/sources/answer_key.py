@@ -1,6 +1,7 @@
 """Which choices an answer names: by their text, by letter, or by position from 0 or from 1."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import get_args
@@ -104,8 +105,12 @@ def _by_text(answer: str, choices: Sequence[str]) -> list[int]:
     exact = [at for at, choice in enumerate(choices) if choice.strip() == answer]
     if exact:
         return exact
-    loose = [at for at, choice in enumerate(choices) if choice.strip().casefold() == answer.casefold()]
+    loose = [at for at, choice in enumerate(choices) if _folded(choice) == _folded(answer)]
     return loose if len({choices[at] for at in loose}) == 1 else []
+
+
+def _folded(text: str) -> list[str]:
+    return unicodedata.normalize("NFC", text).casefold().split()
 
 
 def _by_letter(answer: str, choices: Sequence[str]) -> list[int]:

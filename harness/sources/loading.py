@@ -128,7 +128,8 @@ def _from_part(scenario: ScenarioSpec, part: _Part) -> tuple[list[Instance], lis
         "items. To keep them apart, set scenario.source.examples or scenario.source.hold_out."
     )
     borrowed = not {entry.id for entry in entries}.isdisjoint(entry.id for entry in part.scored)
-    return part.reader.instances(entries), [notice] if borrowed else []
+    pool = [example for example in part.reader.instances(entries) if example.answers]
+    return pool, [notice] if borrowed and pool else []
 
 
 def _from_split(scenario: ScenarioSpec, tables: Tables, subset: str) -> tuple[list[Instance], list[str]]:

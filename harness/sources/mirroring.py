@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.errors import InputError
 from harness.sources.downloads import MissingSplit, written_whole
 from harness.sources.fetching import DataFiles
 from harness.sources.opening import Tables
@@ -28,6 +29,10 @@ def write_mirror(scenario: ScenarioSpec, folder: Path, *, mirror: Path | None = 
                 tables.examples(subset)
         except MissingSplit as error:
             notices.append(f"{scenario.name} will have no in-context examples. {error}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)  # even if there is nothing to copy, `mirror=` must find it
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
     for place, path in data.used.items():
         if not ((folder / place).is_file() and filecmp.cmp(path, folder / place, shallow=False)):
             with written_whole(folder / place) as scratch:

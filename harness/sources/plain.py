@@ -93,7 +93,7 @@ class PlainReader:
         answers = values.texts(self._cell(record, "answer"))
         for column in self._roles.further_answers:
             answers += values.texts(record.get(column))
-        answers = answers or values.texts(reply)
+        answers = values.relabelled(answers, self._cell(record, "choices")) or values.texts(reply)
         if not answers and (
             column := self._columns.get("answer") or next(iter(self._roles.further_answers), None)
         ):

@@ -83,6 +83,14 @@ def choice_texts(value: Any) -> tuple[str, ...]:
     return tuple(choices)
 
 
+def relabelled(answers: tuple[str, ...], choices: Any) -> tuple[str, ...]:
+    """Where choices bring their own labels, as ARC's do, an answer that is a label becomes its letter."""
+    if not isinstance(choices, Mapping) or not isinstance(choices.get("label"), list):
+        return answers
+    letters = {as_text(label): chr(ord("A") + place) for place, label in enumerate(choices["label"])}
+    return tuple(letters.get(answer, answer) for answer in answers)
+
+
 def conversation(value: Any) -> list[Message]:
     """Chat messages, in OpenAI's or ShareGPT's spelling."""
     if not isinstance(value, list) or not value or not all(isinstance(item, Mapping) for item in value):
