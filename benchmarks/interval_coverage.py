@@ -110,6 +110,7 @@ RESAMPLED = {
     "difference of perplexity, 30 texts": texts(30, 2.99),
     "calibration error of 0.15, 300 items": overconfident(300, 0.15),
     "calibration error of 0.02, 300 items": overconfident(300, 0.02),
+    "calibration error of 0.06, 300 items": overconfident(300, 0.06),
 }
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -13,7 +13,7 @@ from harness.comparison.items import ItemPairs
 from harness.comparison.results import ChangedItem, ScenarioChange, Slice
 from harness.comparison.scores import Tested
 from harness.comparison.verdicts import gain
-from harness.records import ORIGINAL, ItemValue
+from harness.records import ORIGINAL, ItemValue, Score
 from harness.stats import aggregates
 from harness.store import Store
 from harness.store.rows import StoredSample
@@ -31,12 +31,13 @@ def break_down(
     moved.sort(key=lambda item: -abs(gains[item[0]]))
     fixed = [item for item in moved if gains[item[0]] > 0]
     broke = [item for item in moved if gains[item[0]] < 0]
+    shown = _examples(store, test, items, fixed[:examples] + broke[:examples])
     return replace(
         change,
         fixed=tuple(key for key, _, _ in fixed),
         broke=tuple(key for key, _, _ in broke),
-        fixed_examples=_examples(store, change, items, fixed[:examples]),
-        broke_examples=_examples(store, change, items, broke[:examples]),
+        fixed_examples=tuple(item for item in shown if gains[item.id] > 0),
+        broke_examples=tuple(item for item in shown if gains[item.id] < 0),
         slices=_slices(test),
     )
 
@@ -52,25 +53,29 @@ def _moved_items(test: Tested) -> list[Moved]:
     return [row for row in changed if not math.isnan(row[1] + row[2]) and not math.isclose(row[1], row[2])]
 
 
-def _examples(
-    store: Store, change: ScenarioChange, items: ItemPairs, moved: Sequence[Moved]
-) -> tuple[ChangedItem, ...]:
+def _examples(store: Store, test: Tested, items: ItemPairs, moved: Sequence[Moved]) -> list[ChangedItem]:
     if not moved:
-        return ()
-    olds = _samples(store, change.old_cell, [items.old_id[key] for key, _, _ in moved])
-    news = _samples(store, change.new_cell, [key for key, _, _ in moved])
+        return []
+    olds = _samples(store, test.pair.old.id, [items.old_id[key] for key, _, _ in moved])
+    news = _samples(store, test.pair.new.id, [key for key, _, _ in moved])
+    old_notes, new_notes = (_notes(store, cell.id, test.score) for cell in (test.pair.old, test.pair.new))
     examples = []
-    for key, old_score, new_score in moved:
+    for key, before, after in moved:
         # With several trials, show one in which the item changed as it did overall.
-        trials = list(zip(olds[items.old_id[key]], news[key], strict=False))
-        old, new = max(
-            trials, key=lambda two: ((two[1].score or 0) - (two[0].score or 0)) * (new_score - old_score)
-        )
+        trials = zip(olds[items.old_id[key]], news[key], strict=False)
+        old, new = max(trials, key=lambda two: ((two[1].score or 0) - (two[0].score or 0)) * (after - before))
+        notes = old_notes.get(items.old_id[key], {}), new_notes.get(key, {})
         asked = new.instance
         examples.append(
-            ChangedItem(key, asked.input, asked.answers, old.output, new.output, old_score, new_score)
+            ChangedItem(key, asked.input, asked.answers, old.output, new.output, before, after, *notes)
         )
-    return tuple(examples)
+    return examples
+
+
+def _notes(store: Store, cell: int, score: Score) -> Mapping[str, Mapping[str, str]]:
+    """Reading them is slow, and only a scorer such as a judge or a sandbox leaves any."""
+    stored = store.scores(cell, items=True) if score.scorer else ()
+    return next((one.notes for one in stored if (one.metric, one.scorer) == (score.metric, score.scorer)), {})
 
 
 def _samples(store: Store, cell: int, ids: list[str]) -> dict[str, list[StoredSample]]:

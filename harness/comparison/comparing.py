@@ -12,6 +12,7 @@ from harness.comparison.results import Comparison, ScenarioChange
 from harness.comparison.scores import Outcome, Selection, compare_scores
 from harness.contamination.results import OrderTest, stored_tests
 from harness.errors import InputError, suggest
+from harness.judging.comparing import judgment_notes
 from harness.store import Store
 
 EXAMPLES = 20
@@ -32,7 +33,16 @@ def compare(
     A metric that is named becomes a deciding one. Leaving out the `supporting` scores saves time and does
     not change the verdict. `examples` is how many fixed and broken items of each scenario are given in full.
     """
-    pairing = pair_cells(store.cells(), old, new, scenarios)
+    try:
+        pairing = pair_cells(store.cells(), old, new, scenarios)
+    except InputError as error:
+        # Pairwise judging stores no cells, so judgments may be all that there is.
+        if scenarios or not (notes := judgment_notes(store, old, new)):
+            raise
+        summary = f"{old} and {new} have pairwise judgments, but no scores to compare."
+        return Comparison(
+            old, new, "none", summary, gaps=(str(error),), warnings=(str(error),), notes=tuple(notes)
+        )
     selection = Selection(_known_metrics(store, pairing.pairs, metrics), supporting)
     order_tests = stored_tests(store)
     parts = [_compare_pair(store, pair, selection, examples, order_tests) for pair in pairing.pairs]
@@ -42,11 +52,6 @@ def compare(
             f"{new} was not run on {wording.listed(pairing.not_rerun, 8)}. Run it there, or name the "
             "scenarios to compare with scenario=."
         )
-    concerns: dict[str, list[str]] = defaultdict(list)
-    for part in parts:
-        for concern in part.concerns:
-            concerns[concern].append(part.change.label)
-    warnings = [f"{wording.listed(where)}: {concern}" for concern, where in concerns.items()]
     comparisons = verdicts.judge([test for part in parts for test in part.outcome.tested])
     verdict = verdicts.overall(comparisons)
     return Comparison(
@@ -58,7 +63,10 @@ def compare(
         untested=tuple(score for part in parts for score in part.outcome.untested),
         scenarios=tuple(part.change for part in parts),
         gaps=tuple(gaps),
-        warnings=(*gaps, *cautions.about_models(pairing.pairs, old, new), *warnings),
+        warnings=(*gaps, *cautions.about_models(pairing.pairs, old, new), *_concerns(parts)),
+        notes=tuple(
+            judgment_notes(store, old, new, [c for pair in pairing.pairs for c in (pair.old, pair.new)])
+        ),
         left_out=(*pairing.left_out, *(sentence for part in parts for sentence in part.left_out)),
     )
 
@@ -88,9 +96,19 @@ def _compare_pair(
         concerns=[
             *cautions.about_contamination(order_tests, pair, gain),
             *cautions.about_pair(store, pair, items),
+            *outcome.concerns,
         ],
         left_out=list(cautions.unpaired(pair, items)),
     )
+
+
+def _concerns(parts: Sequence[_Part]) -> list[str]:
+    """One that holds for many scenarios is said once."""
+    places: dict[str, list[str]] = defaultdict(list)
+    for part in parts:
+        for concern in dict.fromkeys(part.concerns):
+            places[concern].append(part.change.label)
+    return [f"{wording.listed(where, 8)}: {concern}" for concern, where in places.items()]
 
 
 def _known_metrics(store: Store, pairs: Sequence[CellPair], wanted: Sequence[str]) -> Sequence[str]:

@@ -1,6 +1,7 @@
 """The outcome of comparing two releases, as plain data. Every difference is new minus old."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from harness.specs.metric import Direction
@@ -76,6 +77,8 @@ class ChangedItem:
     new_output: str
     old_score: float
     new_score: float
+    old_notes: Mapping[str, str] = field(default_factory=dict)  # such as a judge's rationale, by label
+    new_notes: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

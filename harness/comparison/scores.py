@@ -44,6 +44,7 @@ class Outcome:
     tested: list[Tested] = field(default_factory=list)
     untested: list[Untested] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
+    concerns: list[str] = field(default_factory=list)
 
 
 class NotTestable(Exception):
@@ -76,6 +77,9 @@ def compare_scores(store: Store, pair: CellPair, items: ItemPairs, selection: Se
             if headline or (decides and before is not None and not reason.expected):
                 outcome.gaps.append(sentence)
         else:
+            outcome.concerns += [
+                w for side in sides for w in side.details.get("judging", {}).get("warnings", ())
+            ]
             outcome.tested.append(Tested(pair, score, headline, decides, values, difference))
     return outcome
 

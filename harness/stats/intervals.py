@@ -10,10 +10,12 @@ import numpy as np
 from harness.stats import aggregates
 from harness.stats.design import Design, Labels
 from harness.stats.distributions import Z, t_quantile
-from harness.stats.resampling import bootstrap_error, is_constant, widening
+from harness.stats.resampling import bootstrap, is_constant, widening
 
 Bounds = tuple[float | None, float | None]
 
+# The absolute value of pure noise is biased by this many times what resampling shows.
+WORST_BIAS = 1 / (math.sqrt(2) - 1)
 CONSTANT_FROM = 20  # an unbounded value that is the same on this many independent items is taken as fixed
 
 
@@ -41,17 +43,22 @@ def estimate(
     value = statistic(np.ones(len(values)))
     if math.isnan(value):
         return Estimate(None)
-    return bootstrap_interval(value, bootstrap_error(statistic, design), design, bounds)
+    return bootstrap_interval(value, bootstrap(statistic, design), design, bounds)
 
 
-def bootstrap_interval(value: float, error: float | None, design: Design, bounds: Bounds) -> Estimate:
-    """Centred on the value. Percentiles would not be: resampling shifts calibration error upwards."""
-    if error is None:
+def bootstrap_interval(value: float, resamples: np.ndarray, design: Design, bounds: Bounds) -> Estimate:
+    """The value with a margin of bootstrap standard errors, and room for the statistic's bias.
+
+    Noise alone gives a calibration error or a gap between groups some size, so the truth may lie well
+    below the value. A percentile interval would move the wrong way.
+    """
+    if len(resamples) == 0:
         return Estimate(value)
-    if error == 0:
+    if is_constant(resamples):
         return without_spread(value, design, bounds)
-    margin = widening(design) * error
-    return clip(Estimate(value, value - margin, value + margin), bounds)
+    margin = widening(design) * float(resamples.std(ddof=1))
+    bias = WORST_BIAS * (float(resamples.mean()) - value)
+    return clip(Estimate(value, value - margin - max(bias, 0), value + margin - min(bias, 0)), bounds)
 
 
 def wilson(rate: float, size: float, z: float = Z) -> tuple[float, float]:

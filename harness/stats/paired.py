@@ -13,7 +13,7 @@ from harness.stats.design import Design, Labels
 from harness.stats.distributions import Z, normal_two_sided
 from harness.stats.intervals import Bounds, bootstrap_interval, is_binary, mean_interval
 from harness.stats.randomisation import mcnemar, sign_flip, swap_test
-from harness.stats.resampling import bootstrap_error
+from harness.stats.resampling import bootstrap, bootstrap_error
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,10 @@ def _of_aggregates(
     if math.isnan(before) or math.isnan(after):
         return None
     changed = np.unique(design.cluster[[a != b for a, b in zip(old, new, strict=True)]])
-    error = bootstrap_error(lambda weights: of_new(weights) - of_old(weights), design) if len(changed) else 0
-    interval = bootstrap_interval(after - before, error, design, _difference_bounds(bounds))
+    resamples = (
+        bootstrap(lambda weights: of_new(weights) - of_old(weights), design) if len(changed) else np.zeros(1)
+    )
+    interval = bootstrap_interval(after - before, resamples, design, _difference_bounds(bounds))
     p_value = swap_test(of_both, design, len(changed))
     if from_zero and before * after < 0:
         error = bootstrap_error(lambda weights: of_new(weights) + of_old(weights), design)

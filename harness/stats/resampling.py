@@ -25,13 +25,18 @@ def bootstrap_weights(design: Design) -> Iterator[np.ndarray]:
         yield drawn.astype(float)[design.cluster]
 
 
-def bootstrap_error(statistic: Callable[[np.ndarray], float], design: Design) -> float | None:
-    """The statistic's standard error. None if it is undefined on most resamples."""
+def bootstrap(statistic: Callable[[np.ndarray], float], design: Design) -> np.ndarray:
+    """The statistic on each resample where it is defined; nothing if it is undefined on most."""
     values = np.array([statistic(weights) for weights in bootstrap_weights(design)])
     defined = values[~np.isnan(values)]
-    if 2 * len(defined) < len(values):
+    return defined if 2 * len(defined) >= len(values) else defined[:0]
+
+
+def bootstrap_error(statistic: Callable[[np.ndarray], float], design: Design) -> float | None:
+    resamples = bootstrap(statistic, design)
+    if len(resamples) == 0:
         return None
-    return 0.0 if is_constant(defined) else float(defined.std(ddof=1))
+    return 0.0 if is_constant(resamples) else float(resamples.std(ddof=1))
 
 
 def is_constant(values: np.ndarray) -> bool:
