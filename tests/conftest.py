@@ -7,13 +7,18 @@ from tests.support import SHARED_DATA, Command
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.pop("HARNESS_MIRROR", None)
+os.environ.pop("HARNESS_DEBUG", None)
+if "PYTEST_XDIST_WORKER" in os.environ:  # there is a worker for each core already
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+NO_SHARED_DATA = "needs the data folder ../shared/data"
 
 
 @pytest.fixture(scope="session")
 def shared_data() -> Path:
     """Other people's benchmark rows and recorded outputs, which are not part of the repository."""
     if not (SHARED_DATA / "hub").is_dir():
-        pytest.skip("needs the data folder ../shared/data")
+        pytest.skip(NO_SHARED_DATA)
     return SHARED_DATA
 
 
@@ -22,3 +27,23 @@ def harness(tmp_path, monkeypatch, capsys) -> Command:
     """The command line, run in this process in an empty working directory."""
     monkeypatch.chdir(tmp_path)
     return Command(tmp_path, capsys)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    _refuse_skip_in_ci(report)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    report = yield
+    _refuse_skip_in_ci(report)
+    return report
+
+
+def _refuse_skip_in_ci(report):
+    """CI installs every part, so a test that finds one missing has not been run."""
+    if os.environ.get("CI") and report.skipped and NO_SHARED_DATA not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"

@@ -27,12 +27,7 @@ def summary_json(summary: RunSummary, workspace: Workspace) -> dict[str, Any]:
         "cells": [
             _identity(outcome)
             | vars(outcome.counts)
-            | {
-                "complete": outcome.complete,
-                "error": outcome.error,
-                "notices": outcome.notices,
-                "engines": outcome.engines,
-            }
+            | {key: getattr(outcome, key) for key in ("complete", "error", "notices", "engines")}
             for outcome in summary.outcomes
         ],
         "requests": summary.usage,

@@ -37,7 +37,9 @@ def metric_names(
         if word == "holistic":
             return [*own, *(name for family in FAMILIES for name in members(family, "family", "request"))]
         if word in families:
-            return [*(name for name in own if family_of[name] == word), *members(word, "family", "request")]
+            namesake = [word] if word in files else []
+            own_members = [name for name in own if family_of[name] == word]
+            return [*namesake, *own_members, *members(word, "family", "request")]
         if word in files:
             return [word]
         raise InputError(

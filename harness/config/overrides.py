@@ -100,7 +100,12 @@ def _swept(key: str, text: str, override: Override, names: Callable[[str], list[
         return [_as_typed(value, text)]
     if override.is_interval_sweep():
         raise InputError(f"{key}={text} has no fixed values. List them, or use range(start,stop,step).")
-    values = list(map(Override._convert_value, itertools.islice(override.sweep_iterator(), _LONGEST_SWEEP)))
+    try:
+        values = list(
+            map(Override._convert_value, itertools.islice(override.sweep_iterator(), _LONGEST_SWEEP))
+        )
+    except (ValueError, HydraException):  # a step of 0
+        values = []
     if not 0 < len(values) < _LONGEST_SWEEP:
         raise InputError(f"{key}={text} must give between 1 and {_LONGEST_SWEEP - 1:,} values.")
     if override.value_type == ValueType.SIMPLE_CHOICE_SWEEP and len(parts := text.split(",")) == len(values):

@@ -15,7 +15,14 @@ from harness.errors import InputError, suggest
 T = TypeVar("T")
 
 _WANTED = {str: "text", int: "a whole number", float: "a number", bool: "true or false", Path: "a path"}
-_hints = functools.cache(typing.get_type_hints)
+
+
+@functools.cache
+def _hints(cls: Any) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(cls.__init__ if isinstance(cls, type) else cls)  # type: ignore[misc]
+    except (NameError, TypeError):  # annotations that only a type checker can read
+        return {}
 
 
 def structure(cls: type[T], data: Any, where: str, key: str = "") -> T:
@@ -29,7 +36,7 @@ def structure(cls: type[T], data: Any, where: str, key: str = "") -> T:
         for name, field in fields.items()
         if field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
     ]
-    arguments = _checked(given, {name: _hints(cls)[name] for name in fields}, required, where, key)
+    arguments = _checked(given, {name: _hints(cls).get(name, Any) for name in fields}, required, where, key)
     try:
         return cls(**arguments)
     except ValueError as error:
@@ -42,12 +49,7 @@ def check_arguments(
     """Check the keys of a YAML file against the class that its `_target_` names."""
     parameters = inspect.signature(function).parameters.values()
     named = [p for p in parameters if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    annotated = function if dataclasses.is_dataclass(function) else getattr(function, "__init__", function)
-    try:
-        hints = _hints(annotated)
-    except (NameError, TypeError):  # annotations that only a type checker can read
-        hints = {}
-    wanted = {p.name: hints.get(p.name, Any) for p in named}
+    wanted = {p.name: _hints(function).get(p.name, Any) for p in named}
     if any(p.kind == p.VAR_KEYWORD for p in parameters):
         wanted = dict.fromkeys(data, Any) | wanted
     arguments = _checked(data, wanted, [p.name for p in named if p.default is p.empty], where, key)

@@ -138,11 +138,10 @@ def _weighted_by_peers(judgments: Sequence[Judgment]) -> list[Judgment]:
     judges = [juror.party.name for juror in judgments[0].jurors]
     shares: dict[tuple[str, str], list[float]] = {}
     for judgment in judgments:
-        for pair in judgment.pairs:
-            for judge, margin in judgment.juror_margins(pair).items():
-                if margin is not None:
-                    shares.setdefault((judge, judgment.a.name), []).append(chance(margin))
-                    shares.setdefault((judge, judgment.b.name), []).append(chance(-margin))
+        for vote in (vote for pair in judgment.pairs for vote in pair.votes):
+            if vote.margin is not None:
+                shares.setdefault((vote.judge, judgment.a.name), []).append(chance(vote.margin))
+                shares.setdefault((vote.judge, judgment.b.name), []).append(chance(-vote.margin))
     weights = peer_weights(
         {j: {name: fmean(shares.get((j, name), [0.5])) for name in judges} for j in judges}
     )

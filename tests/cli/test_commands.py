@@ -1,0 +1,149 @@
+import csv
+import json
+import subprocess
+import sys
+
+import pandas
+import pytest
+import yaml
+
+import harness as package
+from harness.cli.main import COMMANDS
+from tests.support import HARNESS, write_jsonl
+
+OUTPUTS = ["=cmd|' /C calc'!A0", "-5", "a | b_c & 50% \\input{x}", "\x1b[31mLima"]
+
+
+@pytest.fixture
+def files(harness):
+    rows = [{"id": n, "question": f"Question {n}?", "answer": "-5"} for n in range(4)]
+    write_jsonl(harness.folder / "q.jsonl", rows)
+    write_jsonl(harness.folder / "old.jsonl", [{"id": n, "output": text} for n, text in enumerate(OUTPUTS)])
+    write_jsonl(harness.folder / "new.jsonl", [{"id": n, "output": "-5"} for n in range(4)])
+
+
+@pytest.fixture
+def finished(harness, files):
+    return harness("run", "-m", "model=old.jsonl,new.jsonl", "scenario=q.jsonl", "site=null", "--json").json
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(harness, command):
+    assert f"harness {command}" in harness(command, "--help").out
+
+
+def test_help_imports_no_library():
+    code = "import sys; from harness.cli.main import main; main(['--help']); main(['run', '--help']); print(*sys.modules)"
+    imported = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "harness.cli.run" in imported and not {"numpy", "hydra", "yaml", "jinja2", "sqlite_utils"} & set(
+        imported
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["rnu"], "Did you mean 'run'?"),
+        (["model=gpt2"], "harness run model=gpt2"),
+        (["run", "--dryrun"], "'--dry-run'"),
+        (["run", "gpt2"], "key=value"),
+        (["run"], "model=NAME"),
+        (["list", "things"], "scenarios"),
+        (["export", "results", "out.csv"], "no database"),
+        (["report", "model=gpt2"], "no key 'model'"),
+    ],
+)
+def test_bad_usage_exits_2_with_the_remedy(harness, words, said):
+    assert said in harness(*words, status=2).err
+    assert said in harness(*words, "--json", status=2).json["error"]
+
+
+def test_json_is_one_object_with_the_results(finished):
+    values = {row["model"]: row["value"] for row in finished["results"] if row["metric"] == "answer_match"}
+    assert finished["complete"] and values == {"old.jsonl": 0.25, "new.jsonl": 1.0}
+
+
+def test_cfg_job_shows_each_cell(harness):
+    shown = list(
+        yaml.safe_load_all(harness("run", "model=gpt2", "scenario=boolq", "shots=0,2", "--cfg", "job").out)
+    )
+    assert [cell["scenario"]["adaptation"]["shots"] for cell in shown] == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("scenarios", "mmlu"),
+        ("models", "gpt2"),
+        ("metrics", "ece_10_bin"),
+        ("perturbations", "typos"),
+        ("experiments", "demo"),
+    ],
+)
+def test_list_describes_what_there_is(harness, kind, name):
+    assert f"\n{name} " in harness("list", kind).out
+    assert all(entry["description"] for entry in harness("list", kind, "--json").json[kind])
+
+
+def test_exports_hold_the_views_rows(harness, finished):
+    stored = harness.query("select model, output, score from samples")
+    for name, read in (
+        ("s.jsonl", lambda path: pandas.read_json(path, lines=True, dtype=False)),
+        ("s.parquet", pandas.read_parquet),
+    ):
+        harness("export", "samples", name)
+        assert read(name)[["model", "output", "score"]].to_dict("records") == stored
+    harness("export", "leaderboard", "board.jsonl")
+    board = [json.loads(line) for line in (harness.folder / "board.jsonl").read_text().splitlines()]
+    assert {row["model"]: row["mean_win_rate"] for row in board} == {"new.jsonl": 1, "old.jsonl": 0}
+    assert "'.csv'" in harness("export", "results", "out.cvs", status=2).err
+
+
+def test_exported_text_stays_text(harness, finished):
+    for suffix in ("csv", "md", "tex"):
+        harness("export", "samples", f"s.{suffix}")
+    with (harness.folder / "s.csv").open(newline="") as file:
+        outputs = [row["output"] for row in csv.DictReader(file) if row["model"] == "old.jsonl"]
+    assert outputs == [f"'{OUTPUTS[0]}", *OUTPUTS[1:]]
+    assert r"| a \| b_c \& 50% \\input{x} |" in (harness.folder / "s.md").read_text()
+    assert r"a \textbar{} b\_c \& 50\% \textbackslash{}input\{x\}" in (harness.folder / "s.tex").read_text()
+
+
+def test_data_cannot_drive_the_terminal(harness, files):
+    outcome = harness(
+        "run", "model=old.jsonl", "model.name='\x1b[2J'", "scenario=q.jsonl", "limit=3", "site=null"
+    )
+    assert "\x1b" not in outcome.out + outcome.err and "\\x1b[2J" in outcome.out
+
+
+def test_the_python_functions_do_what_the_commands_do(harness, files):
+    frame = package.run("scenario=q.jsonl", model=["old.jsonl", "new.jsonl"], site=None, seed=[0, 1])
+    assert frame[frame.metric == "answer_match"].value.tolist().count(0.25) == 2
+    assert len(package.results()) == len(frame) and len(package.results(view="samples")) == 16
+    compared = package.compare("old.jsonl", "new.jsonl", metric="answer_match")
+    assert set(compared.difference) == {0.75} and compared.attrs["summary"]
+    assert "new.jsonl" in package.report(site=harness.folder / "out").read_text()
+    with pytest.raises(package.InputError, match="no scenario"):
+        package.run(model="old.jsonl", scenario="nothing")
+    write_jsonl(harness.folder / "part.jsonl", [{"id": 0, "output": "-5"}])
+    with pytest.warns(UserWarning, match="1 of 4 items"):
+        assert not package.run(model="part.jsonl", scenario="q.jsonl", site=None).complete.any()
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("harness cont", "contamination"),
+        ("harness run scenario=mmlu,hella", "mmlu,hellaswag"),
+        ("harness list pert", "perturbations"),
+    ],
+)
+def test_bash_completes_commands_and_names(line, offered):
+    script = f'harness() {{ "{HARNESS}" "$@"; }}; eval "$(harness completion bash)"; _harness; echo "${{COMPREPLY[@]}}"'
+    env = {"COMP_LINE": line, "COMP_POINT": str(len(line))}
+    assert (
+        subprocess.run(["/bin/bash", "-c", script], env=env, capture_output=True, text=True).stdout.strip()
+        == offered
+    )
