@@ -1,0 +1,1 @@
+"""Run model-written code against tests, and grow or reduce the tests."""

@@ -1,0 +1,41 @@
+"""Tell a file of code tasks from an ordinary table."""
+
+import ast
+import gzip
+import json
+from pathlib import Path
+
+_TESTS = {"base_input", "plus_input", "test", "test_list"}
+
+
+def base_scenario(path: Path) -> str | None:
+    """The scenario file that a file of code tasks builds on, or None for any other file."""
+    row = _first_row(path)
+    if not (_TESTS & row.keys() and {"entry_point", "test_list"} & row.keys()):
+        return None
+    return "_code_completion" if defines(row.get("prompt"), row.get("entry_point")) else "_code_description"
+
+
+def defines(prompt: object, entry_point: object) -> bool:
+    """Whether the prompt opens the function, so that a model has only its body to write."""
+    if not isinstance(prompt, str) or f"def {entry_point}" not in prompt:
+        return False
+    try:
+        tree = ast.parse(prompt)
+    except (SyntaxError, ValueError):
+        return prompt.rstrip().endswith(":")
+    return any(isinstance(node, ast.FunctionDef) and node.name == entry_point for node in tree.body)
+
+
+def _first_row(path: Path) -> dict:
+    name = path.name.lower()
+    if not name.removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json")):
+        return {}
+    try:
+        with gzip.open(path) if name.endswith(".gz") else path.open("rb") as file:
+            start = file.read(16 << 20)
+        text = start.decode(json.detect_encoding(start), errors="replace").lstrip("\ufeff[ \t\r\n")
+        row, _ = json.JSONDecoder(parse_int=str).raw_decode(text)
+    except (OSError, EOFError, ValueError, RecursionError):
+        return {}  # The table reader words the complaint.
+    return row if isinstance(row, dict) else {}

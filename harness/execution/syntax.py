@@ -1,0 +1,30 @@
+"""Read Python source that may be anything at all."""
+
+import ast
+import warnings
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def parse(source: str) -> ast.Module | SyntaxError:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError) as error:  # A null byte, or nesting too deep.
+        return SyntaxError(str(error))
+
+
+def parses(source: str) -> bool:
+    return isinstance(parse(source), ast.Module)
+
+
+def find_function(tree: ast.Module, name: str) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+    """The definition that wins, which is the last."""
+    found = [node for node in tree.body if isinstance(node, FUNCTIONS) and node.name == name]
+    return found[-1] if found else None
+
+
+def is_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
