@@ -20,7 +20,7 @@ _KANA_OR_THAI = re.compile("[\u3040-\u30ff\u0e00-\u0eff]")
 
 @needs_text_extra("rouge_score", "nltk")
 def rouge(prediction: Prediction, kind: str) -> float:
-    scorer = _rouge_scorer(kind)
+    scorer = rouge_scorer(kind)
     return best_over_answers(prediction, lambda gold, text: scorer.score(gold, text)[kind].fmeasure)
 
 
@@ -39,7 +39,7 @@ def chrf(evidence: Evidence) -> Measurement:
 
 
 @cache
-def _rouge_scorer(kind: str) -> Any:
+def rouge_scorer(kind: str) -> Any:
     # The package's own tokeniser, but each word is stemmed once: stemming takes most of the time.
     stemmer = SimpleNamespace(stem=lru_cache(100_000)(import_extra("nltk.stem", "text").PorterStemmer().stem))
     tokenize = import_extra("rouge_score.tokenize", "text").tokenize

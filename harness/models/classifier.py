@@ -71,7 +71,9 @@ class Classifier(LocalScorer):
                 raise InputError(f"'{self.repo}' has no label '{name}'. {suggest(name, labels)}")
         if not self.hypothesis and self.activation == "softmax":
             if len(labels) == 1 or config.get("problem_type") == "multi_label_classification":
-                raise InputError(f"The labels of '{self.repo}' do not compete. Set its activation to sigmoid.")
+                raise InputError(
+                    f"The labels of '{self.repo}' do not compete. Set its activation to sigmoid."
+                )
             wanted += [name for name in labels if name not in wanted]
         return [labels[name] for name in wanted]
 

@@ -1,0 +1,165 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness.answers import as_number, matches, normalise, read_answer, read_boxed, read_choice, read_number
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [
+        ("Paris", " paris."),
+        ("Paris", "**Paris**"),
+        ("Paris", "The answer is Paris."),
+        ("Paris", "The answer is Paris. It lies on the Seine."),
+        ("Paris", "Paris\nIt lies on the Seine."),
+        ("Paris", "Paris. It lies on the Seine."),
+        ("Paris", "It lies on the Seine.\nAnswer: Paris"),
+        ("Yes", "Yes, it does."),
+        ("St. Louis", "St. Louis. It is in Missouri."),
+        ("The Eiffel Tower", "eiffel   tower"),
+        ("ice cream", "ice-cream"),
+        ("O'Neil", "O’Neil"),
+        ("U.S.A.", "USA"),
+        ("Straße", "STRASSE"),
+        ("İstanbul", "istanbul"),
+        ("Москва", "«москва»"),
+        ("東京", "東京。"),
+        ("नई दिल्ली", "नई दिल्ली।"),
+        ("café", "cafe\u0301"),
+        (") ]", ")]"),
+        ("1.50", "1.5"),
+        ("$4,200", "It costs 4200 dollars"),
+        ("1/2", "0.5"),
+        ("007", "007"),
+        ("None", "none"),
+        ("N/A", "n/a"),
+        ("[1, 2]", "[1,2]"),
+        ("one\ntwo", "One\nTwo."),
+    ],
+)
+def test_right(answer, text):
+    assert matches(text, [answer])
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [
+        ("Paris", ""),
+        ("", ""),
+        ("Paris", "Paris or London"),
+        ("Paris", "Paris, London, Rome"),
+        ("Paris", "Not Paris"),
+        ("Paris", "Paris. No, the answer is Lyon."),
+        ("No", "Nothing"),
+        ("No", "No idea"),
+        ("A", "the"),
+        ("vitamin A", "vitamin"),
+        ("A-", "A"),
+        ("AB-", "AB+"),
+        ("C", "C++"),
+        ("C", "C#"),
+        ("x < 3", "x > 3"),
+        ("x - 3", "x * 3"),
+        ("x/y", "x-y"),
+        ("-3.5", "35"),
+        ("-3.5 m", "3.5 m"),
+        ("3.5 m", "35 m"),
+        ("007", "7"),
+        ("10²", "102"),
+        ("東京", "京都"),
+        ("má", "ma"),
+        ("काम", "कम"),
+        (") ]", "] )"),
+        ("👍", "👎"),
+        ("4", "14"),
+        ("4", "3 or 4"),
+        ("[0, 1)", "[0, 1]"),
+    ],
+)
+def test_wrong(answer, text):
+    assert not matches(text, [answer])
+
+
+def test_any_of_several_answers_of_mixed_kinds():
+    assert [matches(text, ["4", "a quartet"]) for text in ("It is 4.", "Quartet", "5")] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("\\boxed{1} then \\boxed{\\frac{3}{4}}.", "\\frac{3}{4}"),
+        ("\\boxed{\\{1, 2\\}}", "\\{1, 2\\}"),
+        ("\\fbox{7}", "7"),
+        ("\\boxed{1} then \\boxed{\\frac{3}{4}", None),
+        ("7", None),
+    ],
+)
+def test_boxes(text, expected):
+    assert read_boxed(text) == expected
+
+
+PIECES = (
+    *(
+        "answer is ",
+        "Answer:",
+        "\\boxed{",
+        "\\frac{",
+        "\\text{",
+        "}",
+        "{",
+        "#### ",
+        "\n",
+        " ",
+        " or ",
+        "not ",
+    ),
+    *(
+        "(",
+        ")",
+        "*",
+        "A",
+        "b",
+        "I",
+        ".",
+        ",",
+        "/",
+        "-",
+        "^",
+        "e",
+        "0",
+        "1",
+        "999",
+        "½",
+        "²",
+        "٣",
+        "①",
+        "\ud800",
+    ),
+    *(" million", " x 10^", "=", "$", "%", "_"),
+)
+texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(texts, st.lists(texts, max_size=4))
+def test_any_text_is_read_without_error(text, others):
+    assert read_choice(text, others) in (None, *range(len(others)))
+    assert (number := read_number(text)) is None or as_number(number) == number
+    assert read_answer(text, others) != ""
+    assert matches(text, [*others, text]) == bool(text.strip())
+    assert normalise(text) == normalise(f"  {text}\n")
+
+
+def test_degenerate_outputs_do_not_hang():
+    # In a child, because a regular expression that backtracks cannot be interrupted.
+    program = f"""
+from harness.answers import *
+for piece in {(*PIECES, "1,", "1 ", "a.", "(A) ", "Lima ", "answer*")!a}:
+    text = "x " + piece * (10_000 // len(piece)) + " x"
+    read_choice(text, ["Lima", "1"]), matches(text, ["1", "y"]), read_boxed(text), read_number(text[2:-2])
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=120, check=False).returncode == 0
