@@ -2,6 +2,8 @@
 
 import ast
 
+from harness.execution.syntax import insert_after_futures
+
 ENTRY_POINT = "_harness_branches"
 _RECORDER = f"""
 _harness_taken = set()
@@ -53,15 +55,4 @@ class _Recorder(ast.NodeTransformer):
 def instrumented(program: str, entry_point: str) -> str:
     tree = _Recorder().visit(ast.parse(program))
     assert isinstance(tree, ast.Module)
-    last_future = max(
-        (
-            at
-            for at, node in enumerate(tree.body, 1)
-            if isinstance(node, ast.ImportFrom) and node.module == "__future__"
-        ),
-        default=0,
-    )
-    tree.body[last_future:last_future] = ast.parse(
-        f"_harness_entry_point = {entry_point!r}\n{_RECORDER}"
-    ).body
-    return ast.unparse(tree)
+    return insert_after_futures(tree, f"_harness_entry_point = {entry_point!r}\n{_RECORDER}")

@@ -1,22 +1,56 @@
-"""Contracts: a task's preconditions, which decide whether a new input is fair."""
+"""Which new inputs are fair: those that meet the task's contract and that its solution handles briskly."""
 
 import ast
 import textwrap
 
-from harness.execution.syntax import find_function, parse
+from harness.execution.syntax import FUNCTIONS, find_function, insert_after_futures, parse
 from harness.execution.tasks import CodeTask
 
+ENTRY_POINT = "_harness_metered"
+# Steps are counted, not timed, so that a faster machine accepts the same inputs.
+_METER = f"""
+def _harness_step():
+    global _harness_steps
+    _harness_steps += 1
+    if _harness_steps > _harness_most_steps:
+        raise SystemExit
+    return True
 
-def guarded(task: CodeTask) -> str:
-    """The reference solution, with the contract at the start of the entry point."""
-    if not task.contract.strip():
-        return task.reference
-    checks = parse(f"if True:\n{textwrap.indent(task.contract, ' ')}")
-    if isinstance(checks, SyntaxError):
-        raise ValueError(f"the contract is not valid Python ({checks.msg}).")
+def {ENTRY_POINT}(most_steps, arguments):
+    global _harness_steps, _harness_most_steps
+    _harness_steps, _harness_most_steps = 0, most_steps
+    try:
+        result = [globals()[_harness_entry_point](*arguments)]
+    except (Exception, SystemExit):
+        result = []
+    return [_harness_steps, result if _harness_steps <= most_steps else []]
+
+_harness_steps, _harness_most_steps = 0, float("inf")
+"""
+
+
+def guarded(task: CodeTask) -> ast.Module:
+    """The reference solution, with the contract at the start of the entry point. Raises ValueError."""
     tree = ast.parse(task.reference)
+    checks = parse(f"if True:\n{textwrap.indent(task.contract, ' ')}")
+    if not any(line.strip() and not line.lstrip().startswith("#") for line in task.contract.splitlines()):
+        return tree
+    if isinstance(checks, SyntaxError):
+        raise ValueError(f"its contract is not valid Python ({checks.msg}: {(checks.text or '').strip()})")
     if (function := find_function(tree, task.entry_point)) is None:
-        raise ValueError(f"the contract needs a 'def {task.entry_point}' in the solution to go into.")
+        raise ValueError(f"its contract needs a 'def {task.entry_point}' in the solution to go into")
     assert isinstance(checks.body[0], ast.If)
     function.body[:0] = checks.body[0].body
-    return ast.unparse(tree)
+    return tree
+
+
+def metered(task: CodeTask) -> str:
+    """A program that gives [steps, [result]] for a fair input, and [steps, []] for any other."""
+    tree = guarded(task)
+    step = ast.parse("_harness_step()", mode="eval").body
+    for node in list(ast.walk(tree)):
+        if isinstance(node, (ast.For, ast.While, *FUNCTIONS)):
+            node.body.insert(0, ast.Expr(step))
+        elif isinstance(node, ast.comprehension):
+            node.ifs.insert(0, step)
+    return insert_after_futures(tree, f"_harness_entry_point = {task.entry_point!r}\n{_METER}")

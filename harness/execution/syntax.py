@@ -28,3 +28,10 @@ def find_function(tree: ast.Module, name: str) -> ast.FunctionDef | ast.AsyncFun
 
 def is_docstring(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def insert_after_futures(tree: ast.Module, source: str) -> str:
+    """The program with more code at its top, where only `from __future__` imports may come before."""
+    futures = [at for at, node in enumerate(tree.body, 1) if getattr(node, "module", None) == "__future__"]
+    place = max(futures, default=0)
+    return ast.unparse(ast.Module([*tree.body[:place], *ast.parse(source).body, *tree.body[place:]], []))

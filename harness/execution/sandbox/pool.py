@@ -31,15 +31,16 @@ class Pool:
         self._open: set[Launcher] = set()
 
     def map(
-        self, function: Callable[[Launcher, Work], Result], work: Sequence[Work]
+        self, function: Callable[[Launcher, Work], Result], work: Sequence[Work], tries: int = 2
     ) -> Iterator[tuple[int, Result | SandboxError]]:
         """Yield (position, result) as each is ready. A fault of the sandbox spoils only the job in hand."""
         abandoned = threading.Event()
 
         def attempt(one: Work) -> Result | SandboxError:
-            result = self._attempt(function, one)
-            if isinstance(result, SandboxError) and not abandoned.is_set():
+            for _ in range(tries):
                 result = self._attempt(function, one)
+                if not isinstance(result, SandboxError) or abandoned.is_set():
+                    break
             return result
 
         with ThreadPoolExecutor(self._workers) as threads:

@@ -8,7 +8,7 @@ import json
 import pickle
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping, ValuesView
+from collections.abc import Callable, Iterable, Iterator, Mapping, ValuesView
 from collections.abc import Set as AbstractSet
 from decimal import Decimal
 from fractions import Fraction
@@ -111,6 +111,10 @@ class _Flattener:
         for base, plain in _SUBCLASSES:
             if isinstance(value, base):
                 return self.one(plain(value))
+        if isinstance(value, AbstractSet):
+            # In a fixed order, so that equal sets are written alike on every run.
+            items = sorted(self.each(list(value)), key=lambda item: _to_text(_widen(item)))
+            return {"$frozenset" if isinstance(value, frozenset) else "$set": items}
         for base, tag, parts in _CONTAINERS:
             if isinstance(value, base):
                 return {tag: self.each(parts(value))}
@@ -127,8 +131,6 @@ _SUBCLASSES: tuple[tuple[type, Callable[[Any], Any]], ...] = (
     (tuple, lambda value: tuple(tuple.__iter__(value))),
 )
 _CONTAINERS: tuple[tuple[Any, str, Callable[[Any], Any]], ...] = (
-    (frozenset, "$frozenset", list),
-    (AbstractSet | KeysView, "$set", list),
     (complex, "$complex", lambda value: [value.real, value.imag]),
     (bytes | bytearray, "$bytes", lambda value: [value.hex()]),
     (Fraction, "$fraction", lambda value: [value.numerator, value.denominator]),

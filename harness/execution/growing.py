@@ -1,0 +1,155 @@
+"""Grow one task's suite: take in seed inputs, then mutate, keeping only what is new and fair."""
+
+import random
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from harness.execution import contracts
+from harness.execution.calling import call_each
+from harness.execution.differential import failing_inputs
+from harness.execution.failures import BrokenTask, show_call
+from harness.execution.matching import matches
+from harness.execution.mutation import Mutator
+from harness.execution.published import RESTORE_TYPES
+from harness.execution.references import REFERENCE_SECONDS, expected_outputs
+from harness.execution.sandbox import Job, Launcher, Stopped
+from harness.execution.sandbox.inside import values
+from harness.execution.settings import Settings
+from harness.execution.tasks import CodeTask
+
+Arguments = list[Any]
+
+_BATCH = 40  # mutants are checked together, and only then become parents
+_SECONDS = 1.0  # for one input
+_STEPS = 200_000  # loop turns and calls for one input; about a twentieth of a second
+_TRIES_PER_INPUT = 10
+_STEPS_PER_INPUT = 20_000  # with the two beside it, these bound the search
+_MOST_STALLS = 5
+_LONGEST_INPUT = 2_000
+_LONGEST_OUTPUT = 100_000
+
+
+class Nursery:
+    """The pool of one task's inputs while it grows."""
+
+    def __init__(self, task: CodeTask, target: int, seed: int, settings: Settings) -> None:
+        self.task, self._target, self._settings = task, target, settings
+        self.random = random.Random(f"{seed} {task.id}")
+        self._mutator = Mutator(self.random)
+        self._program = contracts.metered(task)
+        self._base = task.base.arguments()
+        self._kept = values.loads(task.plus_input)
+        self.pool: list[Arguments] = [*self._base, *self._kept]
+        self._seen = {values.dumps(arguments) for arguments in self.pool}
+        self._arities = {len(arguments) for arguments in self.pool}
+        self._longest = max(_LONGEST_INPUT, 2 * max(map(len, self._seen)))
+        self._mutator.learn(self.pool, trusted=True)
+        self._new: list[str] = []
+        self._most_steps, self._longest_output = _STEPS, _LONGEST_OUTPUT
+        self._steps = self._stalls = 0
+        self.seeds = self.rejected = 0
+
+    def check_base(self, launcher: Launcher) -> str:
+        """Fit the limits to the base inputs. Returns a warning if one of them breaks the contract."""
+        expected = expected_outputs(launcher, self.task.base, self._settings)
+        self._longest_output = max(_LONGEST_OUTPUT, 4 * max(map(len, expected.outputs)))
+        texts = [values.dumps(arguments) for arguments in self._base]
+        outcomes = self._try(launcher, texts, 10**12, REFERENCE_SECONDS)
+        self._most_steps = max(_STEPS, 4 * max(steps for steps, _ in outcomes))
+        unfair = [
+            arguments for arguments, (_, result) in zip(self._base, outcomes, strict=True) if not result
+        ]
+        if len(unfair) == len(self._base):
+            raise BrokenTask("its contract rejects every one of its base inputs")
+        return (
+            f"its contract rejects the base input {show_call(self.task.entry_point, unfair[0])}"
+            if unfair
+            else ""
+        )
+
+    def sow(self, launcher: Launcher, candidates: Iterable[Arguments]) -> int:
+        added = self._offer(launcher, candidates)
+        self.seeds += added
+        return added
+
+    @property
+    def full(self) -> bool:
+        return len(self._new) >= self._target
+
+    def grow(self, launcher: Launcher) -> CodeTask:
+        budget = self._target * _STEPS_PER_INPUT * (self._most_steps / _STEPS)
+        for _ in range(1 + self._target * _TRIES_PER_INPUT // _BATCH):
+            if self.full or self._steps > budget or self._stalls >= _MOST_STALLS:
+                break
+            parents = [self.random.choice(self.pool) for _ in range(_BATCH)]
+            self._offer(launcher, map(self._mutator.mutate_arguments, parents))
+        return self._confirmed(launcher)
+
+    def _offer(self, launcher: Launcher, candidates: Iterable[Arguments]) -> int:
+        texts = [text for arguments in candidates if (text := self._unseen(arguments))]
+        before = len(self._new)
+        for text, (steps, result) in zip(
+            texts, self._try(launcher, texts, self._most_steps, _SECONDS), strict=True
+        ):
+            self._steps += steps
+            arguments = values.loads(text)
+            if not (result and matches(result[0], result[1], arguments, self.task.atol, self.task.oracle)):
+                self.rejected += 1
+            elif not self.full:
+                self._new.append(text)
+                self.pool.append(arguments)
+                self._mutator.learn(arguments)
+        return len(self._new) - before
+
+    def _unseen(self, arguments: Arguments) -> str | None:
+        """The text of an input that is new, as it will be read back. 1, 1.0 and True all differ."""
+        with suppress(ValueError, TypeError, AttributeError, IndexError, RecursionError):
+            arguments = RESTORE_TYPES.get(self.task.id, list)(arguments)
+            text = values.dumps(arguments)
+            plain = '{"$object"' not in text and text.count("[" * 20) == 0
+            if (
+                plain
+                and text not in self._seen
+                and len(text) <= self._longest
+                and len(arguments) in self._arities
+            ):
+                self._seen.add(text)
+                return text
+        return None
+
+    def _try(
+        self, launcher: Launcher, texts: list[str], most_steps: int, seconds: float
+    ) -> list[tuple[int, list[Any]]]:
+        """Each input's steps, and two separate copies of its result if it is fair."""
+        inputs = f"[{','.join(f'[{most_steps},{text}]' for text in texts)}]"
+        job = Job(
+            self._program, contracts.ENTRY_POINT, REFERENCE_SECONDS, REFERENCE_SECONDS, self._settings.memory
+        )
+        outcomes: list[tuple[int, list[Any]]] = []
+        try:
+            for reply in call_each(launcher, job, inputs, [seconds] * len(texts)):
+                if isinstance(reply, Stopped) or len(reply) > self._longest_output or b'{"$bulk"' in reply:
+                    self._stalls += isinstance(reply, Stopped) and reply.cause == "timeout"
+                    outcomes.append((self._most_steps, []))
+                else:
+                    (steps, result), (_, copy) = values.loads(reply.decode()), values.loads(reply.decode())
+                    outcomes.append((steps, result + copy))
+        except Stopped as stopped:
+            raise BrokenTask(f"while loading with its contract, the reference solution {stopped}") from None
+        return outcomes
+
+    def _confirmed(self, launcher: Launcher) -> CodeTask:
+        """The reference, now without its contract, must pass the suite that it gave the answers to."""
+        texts = [*(values.dumps(arguments) for arguments in self._kept), *self._new]
+        task = replace(self.task, plus_input=f"[{','.join(texts)}]")
+        if task.plus:
+            expected, limits = expected_outputs(launcher, task.plus, self._settings), self._settings
+            if failed := failing_inputs(
+                launcher, task.reference, expected, limits.input_seconds, limits.memory
+            ):
+                raise BrokenTask(
+                    f"its solution does not give the same value twice for {expected.call(failed[0])}"
+                )
+        return task
