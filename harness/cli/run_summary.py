@@ -84,7 +84,8 @@ def _shown(outcome: CellOutcome) -> list[Score]:
     return [
         score
         for score in outcome.scores
-        if score.metric in named or (score.primary and (score.value is not None or score.family in named))
+        if score.metric.removesuffix("/base") in named
+        or (score.primary and (score.value is not None or score.family in named))
     ]
 
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from queue import SimpleQueue
 from typing import Any
 
 from harness.errors import HarnessError, import_extra
@@ -73,6 +74,7 @@ class _OnCluster:
         # Sorted text puts shared prefixes side by side, and so in one chunk.
         left = sorted(range(len(requests)), key=lambda place: _text(requests[place]))
         running: dict[Any, list[int]] = {}
+        finished: SimpleQueue[Any] = SimpleQueue()
         size = _FIRST_CHUNK
         while left or running:
             slots = _CHUNKS_PER_WORKER * max(1, len(client.nthreads()))
@@ -81,21 +83,19 @@ class _OnCluster:
                 chunk, left = left[:count], left[count:]
                 # A tuple subclass, or Dask would search every request for task keys.
                 batch = _Batch(requests[place] for place in chunk)
-                running[client.submit(answer_chunk, spec, info.identity, batch, pure=False)] = chunk
-            for future in distributed.wait(list(running), return_when="FIRST_COMPLETED").done:
-                chunk = running.pop(future)
-                try:
-                    answers, seconds = future.result()
-                except distributed.KilledWorker:
-                    lost = Response(
-                        error="Every worker that tried this request died. It may need more memory."
-                    )
-                    yield from ((place, lost) for place in chunk)
-                    continue
-                size = max(
-                    _FIRST_CHUNK, min(4 * size, int(len(chunk) * _SECONDS_PER_CHUNK / max(seconds, 1e-3)))
-                )
-                yield from ((chunk[place], response) for place, response in answers)
+                future = client.submit(answer_chunk, spec, info.identity, batch, pure=False)
+                running[future] = chunk
+                future.add_done_callback(finished.put)
+            future = finished.get()
+            chunk = running.pop(future)
+            try:
+                answers, seconds = future.result()
+            except distributed.KilledWorker:
+                lost = Response(error="Every worker that tried this request died. It may need more memory.")
+                yield from ((place, lost) for place in chunk)
+                continue
+            size = max(_FIRST_CHUNK, min(4 * size, int(len(chunk) * _SECONDS_PER_CHUNK / max(seconds, 1e-3))))
+            yield from ((chunk[place], response) for place, response in answers)
 
 
 class _Batch(tuple[Request, ...]):
@@ -123,13 +123,19 @@ class Dask(_OnCluster):
         workers = {
             str(number): {
                 "cls": distributed.Nanny,
-                "options": {**_LOOPBACK, "nthreads": 1, "memory_limit": 0, "env": env},
+                "options": {
+                    **_LOOPBACK,
+                    "nthreads": 1,
+                    "memory_limit": 0,
+                    "silence_logs": logging.CRITICAL,
+                    "env": env,
+                },
             }
             for number, env in enumerate(worker_environments(self.workers, _gpus(), _cores()))
         }
         scheduler = {"cls": distributed.Scheduler, "options": {**_LOOPBACK, "port": 0}}
         return self._cleanup.enter_context(
-            distributed.SpecCluster(workers, scheduler, silence_logs=logging.ERROR)
+            distributed.SpecCluster(workers, scheduler, silence_logs=logging.CRITICAL)
         )
 
 

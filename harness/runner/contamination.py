@@ -86,26 +86,22 @@ class Tester:
 
     def test(self, jobs: Sequence[Job]) -> Iterator[OrderTest]:
         """Each model is loaded once, and controls come first."""
-        broken: dict[int, Exception] = {}
+        waiting = list(jobs)
         for control in _distinct([control for job in jobs for control in job.controls]):
-            for place, job in enumerate(jobs):
+            for job in [job for job in waiting if control in job.controls]:
                 try:
-                    if control in job.controls:
-                        score_orders(self.models, control, job.files)
+                    score_orders(self.models, control, job.files)
                 except Exception as error:
-                    broken[place] = error
-            self.models.release(control)
-        for model in _distinct([job.cell.model for job in jobs]):
-            for place, job in enumerate(jobs):
+                    self._failed(job.cell, error)
+                    waiting = [other for other in waiting if other is not job]
+            self.models.unload()
+        for model in _distinct([job.cell.model for job in waiting]):
+            for job in [job for job in waiting if job.cell.model == model]:
                 try:
-                    if job.cell.model != model:
-                        continue
-                    if place in broken:
-                        raise broken[place]
                     yield self._test(job)
                 except Exception as error:
                     self._failed(job.cell, error)
-            self.models.release(model)
+            self.models.unload()
 
     def _test(self, job: Job) -> OrderTest:
         cell = job.cell

@@ -48,10 +48,15 @@ def judge_all(
             cell
         )
     contests = [_contest(session, group, files) for group in groups.values()]
-    entries = [[_entry(session, cell) for cell in contest.cells] for contest in contests]
+    entries = _answer(session, cells)
     judgments = []
-    for contest, answered in zip(contests, entries, strict=True):
-        found = [_judgment(contest, a, b, command) for a, b in itertools.combinations(answered, 2)]
+    for contest in contests:
+        pairings = itertools.combinations([entries[id(cell)] for cell in contest.cells], 2)
+        found = [_unjudged(contest, a, b, command) for a, b in pairings]
+        for judge, procedure in contest.panel.items():
+            found = [_with_votes(judgment, judge, procedure) for judgment in found]
+            if len(contest.panel) > 1:
+                session.models.unload()
         if contest.cells[0].options.jury == "peer":
             found = _weighted_by_peers(found)
         save_judgments(session.store, found)
@@ -93,14 +98,20 @@ def _procedure(judge: Judge, cell: Cell, files: Mapping[str, Any]) -> Procedure:
     return Procedure(criterion, template, options.replies, options.orders, cell.seed)
 
 
-def _entry(session: Session, cell: Cell) -> _Entry:
-    predictions = session.predict(replace(cell, perturbations=()))
-    if not any(cell.model.args == judge.args for judge in cell.judges):
-        session.models.release(cell.model)
-    return _Entry(party(cell.model, session.models.describe(cell.model)), predictions)
+def _answer(session: Session, cells: Sequence[Cell]) -> dict[int, _Entry]:
+    """By each cell's id. Models take turns, so that each is loaded once and has the memory to itself."""
+    entries = {}
+    for _, own in itertools.groupby(
+        sorted(cells, key=lambda cell: repr(cell.model)), lambda cell: cell.model
+    ):
+        for cell in own:
+            contestant = party(cell.model, session.models.describe(cell.model))
+            entries[id(cell)] = _Entry(contestant, session.predict(replace(cell, perturbations=())))
+        session.models.unload()
+    return entries
 
 
-def _judgment(contest: _Contest, a: _Entry, b: _Entry, command: str) -> Judgment:
+def _unjudged(contest: _Contest, a: _Entry, b: _Entry, command: str) -> Judgment:
     cell = contest.cells[0]
     pairs, failed = [], {}
     for ours, theirs in zip(a.predictions, b.predictions, strict=True):
@@ -112,12 +123,6 @@ def _judgment(contest: _Contest, a: _Entry, b: _Entry, command: str) -> Judgment
             continue
         turns = zip(exchanges(ours, cell.scenario), exchanges(theirs, cell.scenario), strict=True)
         pairs += [Pair(item.id, *both, turn=turn, cluster=item.cluster) for turn, both in enumerate(turns, 1)]
-    matchups = [(pair.a, pair.b) for pair in pairs]
-    for judge, procedure in contest.panel.items():
-        if procedure.criterion.reference == "required" and not all(pair.a.reference for pair in pairs):
-            raise InputError(f"criterion={cell.options.criterion} needs a reference answer for every item.")
-        cast = cast_votes(judge, matchups, procedure)
-        pairs = [replace(pair, votes=(*pair.votes, *votes)) for pair, votes in zip(pairs, cast, strict=True)]
     panel = sorted(contest.panel.items(), key=lambda seat: seat[0].name)
     return Judgment(
         a.party,
@@ -132,6 +137,17 @@ def _judgment(contest: _Contest, a: _Entry, b: _Entry, command: str) -> Judgment
         failed=failed,
         command=command,
     )
+
+
+def _with_votes(judgment: Judgment, judge: Judge, procedure: Procedure) -> Judgment:
+    pairs = judgment.pairs
+    if procedure.criterion.reference == "required" and not all(pair.a.reference for pair in pairs):
+        raise InputError(
+            f"The criterion '{procedure.criterion.title}' needs a reference answer for every item."
+        )
+    cast = cast_votes(judge, [(pair.a, pair.b) for pair in pairs], procedure)
+    voted = (replace(pair, votes=(*pair.votes, *votes)) for pair, votes in zip(pairs, cast, strict=True))
+    return replace(judgment, pairs=tuple(voted))
 
 
 def _weighted_by_peers(judgments: Sequence[Judgment]) -> list[Judgment]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.records import ORIGINAL, Instance, Prediction, Score
 
@@ -113,6 +113,26 @@ class StoredSample:
     truncated: bool
     unparsed: bool
     error: str | None
+
+
+class AnswerRow(NamedTuple):
+    """One prediction as it is stored, for reading them by the million. Lists are still JSON text."""
+
+    id: str
+    variant: str
+    trial: int
+    instance: str  # a digest, for `Store.instances`
+    prompt: str  # a digest, for `Store.texts`
+    output: str | None
+    score: float | None
+    confidence: float | None
+    choice_logprobs: str | None
+    truncated: int
+    unparsed: int
+    error: str | None
+    answer: str | None
+    reasoning: str | None
+    other_outputs: str | None
 
 
 @dataclass(frozen=True)

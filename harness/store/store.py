@@ -10,13 +10,13 @@ from typing import Any, Literal
 
 from sqlite_utils import Database
 
-from harness.records import ORIGINAL, ItemValue, Score
+from harness.records import ORIGINAL, Instance, ItemValue, Score
 from harness.store import upkeep
 from harness.store.cache import ResponseCache
 from harness.store.codec import read_instance, storable, to_json
 from harness.store.database import connect, now, transaction
 from harness.store.migrations import migrations
-from harness.store.rows import CellResult, Counts, Finding, StoredCell, StoredItem, StoredSample
+from harness.store.rows import AnswerRow, CellResult, Counts, Finding, StoredCell, StoredItem, StoredSample
 from harness.store.saving import ScoreRow, save_cell
 
 
@@ -137,6 +137,28 @@ class Store:
             {"cell": cell_id, "ids": to_json(list(ids or ()))},
         )
         return map(_sample, rows)
+
+    def answer_rows(self, cell_id: int, ids: Iterable[str] | None = None) -> Iterator[AnswerRow]:
+        """The same predictions, several times quicker: what models share is left to be read once."""
+        chosen = "" if ids is None else "and instance in (select value from json_each(:ids))"
+        rows = self._db.execute(
+            f"select instance, variant, trial, instance_digest, {', '.join(AnswerRow._fields[4:])} "
+            f"from predictions where cell = :cell {chosen}",
+            {"cell": cell_id, "ids": to_json(list(ids or ()))},
+        )
+        return map(AnswerRow._make, rows)
+
+    def texts(self, digests: Iterable[str]) -> dict[str, str]:
+        return dict(self._by_digest("texts", digests))
+
+    def instances(self, digests: Iterable[str]) -> dict[str, Instance]:
+        return {key: read_instance(body) for key, body in self._by_digest("instances", digests)}
+
+    def _by_digest(self, table: str, digests: Iterable[str]) -> Iterable[tuple[str, str]]:
+        return self._db.execute(
+            f"select * from {table} where digest in (select value from json_each(?))",
+            [to_json(list(digests))],
+        )
 
     def findings(self, kind: str) -> list[Finding]:
         """Oldest first."""

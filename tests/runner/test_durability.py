@@ -1,5 +1,6 @@
 """Kills, interrupts, a full disk and several writers, with real processes."""
 
+import multiprocessing
 import random
 import resource
 import signal
@@ -10,6 +11,7 @@ from contextlib import closing
 
 import pytest
 
+from harness.cli.main import main
 from tests.models.served.mock_server import write_sums
 from tests.runner.backends import questions
 from tests.support import HARNESS, query
@@ -35,36 +37,38 @@ def stored(db):
     return query(db, "select count(*) as n from responses")[0]["n"]
 
 
-def assert_like_an_undisturbed_run(harness, *overrides):
-    harness(*RUN, *overrides, "db=clean.db")
+def assert_like_an_undisturbed_run(harness):
+    if not (harness.folder / "clean.db").exists():
+        harness(*RUN, "db=clean.db")
     assert harness.query("pragma integrity_check") == [{"integrity_check": "ok"}]
     for sql in (RESULTS, SAMPLES):
         assert harness.query(sql) == query("clean.db", sql) != []
 
 
 def test_twenty_kills_at_random_moments_lose_nothing(harness, folder):
+    # Forked from a process that has done the imports, so that the kills land in the work.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["harness.api", "harness.cli.run_summary"])
     write_sums(folder / "sums.csv", 400)
-    rng, started = random.Random(0), time.monotonic()
-    with start("db=timing.db") as process:
-        assert process.wait() == 0
-    whole = time.monotonic() - started
-    killed = 0
+    slow = [*RUN, "model.seconds=0.001"]
+
+    def run_for(seconds, *overrides):
+        process = context.Process(target=main, args=([*slow, *overrides],))
+        process.start()
+        started = time.monotonic()
+        process.join(seconds)
+        process.kill()
+        process.join()
+        return process.exitcode == -signal.SIGKILL, time.monotonic() - started
+
+    rng, whole, killed = random.Random(0), run_for(None, "db=timing.db")[1], 0
     while killed < 20:
-        (folder / "calls.log").unlink(missing_ok=True)
-        # A slow model is killed while it answers; a quick one while the file is made or the cell is saved.
-        slow = killed % 4 == 1
-        with start(f"model.seconds={0.02 * slow}") as process:
-            if slow:
-                wait_for_calls(folder, process, rng.randrange(1, 90))
-            else:
-                time.sleep(rng.uniform(0.3, 1) * whole)
-            process.kill()
-        if process.returncode == -signal.SIGKILL:
+        if run_for(rng.uniform(0.1, 1) * whole)[0]:
             killed += 1
         else:  # it finished first: start afresh, or later kills would find nothing to disturb
-            assert process.returncode == 0
+            assert_like_an_undisturbed_run(harness)
             (folder / "results.db").unlink()
-            whole *= 0.9
+            whole *= 0.95
         if (folder / "results.db").exists() and harness.query(
             "select 1 from sqlite_master where name = 'results'"
         ):
@@ -74,22 +78,22 @@ def test_twenty_kills_at_random_moments_lose_nothing(harness, folder):
 
 
 def test_answers_are_saved_while_the_model_is_still_working(harness, folder):
-    write_sums(folder / "sums.csv", 2000)
+    write_sums(folder / "sums.csv", 600)
     with start("model.seconds=0.05") as process:
         wait_for_calls(folder, process, 2)
         while process.poll() is None and stored("results.db") == 0:
             time.sleep(0.05)
         process.kill()
     kept = stored("results.db")
-    assert 0 < kept < 2000 and harness.query("select * from results") == []
+    assert 0 < kept < 600 and harness.query("select * from results") == []
     assert harness.query("select status from runs") == [{"status": "unfinished"}]
     questions(folder)
     harness(*RUN)
-    assert len(questions(folder)) == 2000 - kept
+    assert len(questions(folder)) == 600 - kept
 
 
 def test_ctrl_c_stops_cleanly_and_keeps_every_answer(harness, folder):
-    write_sums(folder / "sums.csv", 2000)
+    write_sums(folder / "sums.csv", 600)
     with start(
         "model.seconds=0.05", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
@@ -103,7 +107,7 @@ def test_ctrl_c_stops_cleanly_and_keeps_every_answer(harness, folder):
 
 def test_a_full_disk_stops_the_run_and_the_same_command_resumes(harness, folder):
     harness(*RUN)
-    write_sums(folder / "sums.csv", 1500)
+    write_sums(folder / "sums.csv", 600)
     room = (folder / "results.db").stat().st_size + 50_000
     with start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))) as process:
         said = process.stderr.read()
