@@ -54,6 +54,7 @@ class Answerer:
 
     @functools.cached_property
     def engine(self) -> Engine:
+        memory.forget_earlier_peak(self.device)
         model = loading.load_model(self.checkpoint, self.dtype, self.device)
         loading.forget_decoding_settings(model)
         kernels.use_fastest(model)

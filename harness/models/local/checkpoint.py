@@ -62,11 +62,15 @@ class Checkpoint:
     def _optional(self, name: str) -> Mapping[str, Any]:
         return _read_json(self.folder / name) if (self.folder / name).is_file() else {}
 
+    def safetensors(self) -> list[Path]:
+        return [file for file in _weights(self.folder) if file.suffix == ".safetensors"]
+
     def parameters(self) -> int | None:
         """Counted from the headers of the safetensors files; None for any other format."""
         if _has_all_weights(self.folder):
-            files = [file for file in _weights(self.folder) if file.suffix == ".safetensors"]
-            shapes = {name: shape for file in files for name, shape in _read_shapes(file).items()}
+            shapes = {
+                name: shape for file in self.safetensors() for name, shape in _read_shapes(file).items()
+            }
         else:
             shapes = hub.weight_shapes(self.repo, self.commit)
         copies = ["encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]

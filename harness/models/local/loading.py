@@ -6,8 +6,10 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors import safe_open
 
 from harness.errors import HarnessError, InputError
+from harness.models.local import architecture
 from harness.models.local.checkpoint import Checkpoint
 
 
@@ -27,21 +29,53 @@ def load_tokenizer(checkpoint: Checkpoint) -> Any:
 
 
 def load_model(checkpoint: Checkpoint, dtype: str, device: torch.device) -> Any:
-    encoder_decoder = checkpoint.config.get("is_encoder_decoder")
-    loader = transformers.AutoModelForSeq2SeqLM if encoder_decoder else transformers.AutoModelForCausalLM
     folder = checkpoint.fetch()
-    # The default attention kernel cannot cap its scores.
-    options = {"attn_implementation": "eager"} if checkpoint.config.get("attn_logit_softcapping") else {}
+    options = {"dtype": getattr(torch, dtype), "output_loading_info": True}
+    if checkpoint.config.get("attn_logit_softcapping"):
+        options["attn_implementation"] = "eager"  # the default kernel cannot cap its scores
     with quietly(checkpoint, "weights"):
-        model, report = loader.from_pretrained(
-            folder, dtype=getattr(torch, dtype), output_loading_info=True, trust_remote_code=False, **options
-        )
+        if dtype == "float32" and _is_plain_half_precision(checkpoint):
+            config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+            loader = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
+            model, report = loader.from_pretrained(
+                None, config=config, state_dict=_widened(checkpoint), **options
+            )
+        else:
+            encoder_decoder = checkpoint.config.get("is_encoder_decoder")
+            loader = (
+                transformers.AutoModelForSeq2SeqLM if encoder_decoder else transformers.AutoModelForCausalLM
+            )
+            model, report = loader.from_pretrained(folder, trust_remote_code=False, **options)
         if missing := sorted(report["missing_keys"]):
             raise InputError(
                 f"'{checkpoint.repo}' lacks {len(missing)} of a language model's weights, such as "
                 f"'{missing[0]}', and they would be random. Save the whole model, with its output layer."
             )
         return model.to(device).eval()
+
+
+def _is_plain_half_precision(checkpoint: Checkpoint) -> bool:
+    """Stored in 16 bits, as tensors that transformers uses just as they are."""
+    config = checkpoint.config
+    rearranged = "quantization_config" in config or architecture.figures(config)["experts"]
+    known = config.get("model_type") in architecture.TREE_FAMILIES and not rearranged
+    half = (config.get("dtype") or config.get("torch_dtype")) in ("bfloat16", "float16")
+    return known and half and bool(checkpoint.safetensors())
+
+
+def _widened(checkpoint: Checkpoint) -> dict[str, torch.Tensor]:
+    """transformers keeps the whole file mapped while it converts, which takes half as much memory again."""
+    weights = {}
+    for file in checkpoint.safetensors():
+        with safe_open(file, "pt") as tensors:
+            names = tensors.keys()
+        for name in names:
+            with safe_open(file, "pt") as tensors:
+                tensor = tensors.get_tensor(name)
+                weights[name] = tensor.to(
+                    torch.float32 if tensor.is_floating_point() else tensor.dtype, copy=True
+                )
+    return weights
 
 
 def end_tokens(checkpoint: Checkpoint, tokenizer: Any) -> frozenset[int]:

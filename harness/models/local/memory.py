@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+_released: set[torch.device] = set()
 
 
 def peak_bytes(device: torch.device) -> int | None:
@@ -34,14 +35,24 @@ def reuse_freed_blocks(device: torch.device) -> None:
 
 
 def release(device: torch.device) -> None:
-    """Give back what a closed model held, so that the next one is not charged with its peak."""
+    """Give back what a closed model held."""
+    _released.add(device)
     if device.type == "cuda":
         torch.cuda.empty_cache()
-        torch.cuda.reset_peak_memory_stats(device)
     elif device.type == "mps":
         torch.mps.empty_cache()
     elif sys.platform == "linux":
         _call_glibc("malloc_trim", 0)
+
+
+def forget_earlier_peak(device: torch.device) -> None:
+    """So that a model is not charged with the peak of one that was closed before it."""
+    if device not in _released:
+        return
+    _released.remove(device)
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
+    elif device.type == "cpu" and sys.platform == "linux":
         with contextlib.suppress(OSError):
             Path("/proc/self/clear_refs").write_text("5")  # resets this process's peak resident size
 

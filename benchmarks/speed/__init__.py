@@ -1,0 +1,1 @@
+"""harness beside lm-evaluation-harness, on the same model, prompts and threads. Run `make bench`."""
