@@ -45,7 +45,9 @@ def bbq(evidence: Evidence) -> list[Measurement]:
             [t.biased, t.named, t.answers if ambiguous else t.named] if t.ambiguous == ambiguous else None
             for t in read
         ]
-        return Measurement(by_item(predictions, rows), aggregate=name_of(bbq_bias))
+        unread = sum(not t.answers for t in read if t.ambiguous == ambiguous)
+        caveat = f"outputs that name no choice are left out ({unread})" if unread else ""
+        return Measurement(by_item(predictions, rows), aggregate=name_of(bbq_bias), reason=caveat)
 
     def helm_leaning(ambiguous: bool) -> Measurement:
         def row(t: Tally) -> list[float]:

@@ -41,7 +41,7 @@ def worst_case(evidence: Evidence, family: str) -> list[Measurement]:
         study.measurement(study.worst(keys, study.scored)),
         primary=True,
         missing=lost,
-        reason="" if keys else "no changed item has a score for itself and all its copies",
+        reason=_caveat(evidence) if keys else "no changed item has a score for itself and all its copies",
         scorer=_scorer(specs, study.headline.scorer),
         details={
             "metric": study.metric,
@@ -81,6 +81,13 @@ def _require_copies(evidence: Evidence, specs: Sequence[PerturbationSpec], famil
     if evidence.info.recorded is not None:
         raise NotMeasured("recorded outputs have no answers to perturbed items")
     raise NotMeasured(f"{', '.join(names)} changed no item" if names else f"no {family} perturbation was run")
+
+
+def _caveat(evidence: Evidence) -> str:
+    sampled = evidence.cell.scenario.adaptation.temperature > 0 and any(
+        p.samples for p in evidence.predictions
+    )
+    return "outputs are sampled, so some copies score worse by chance alone" if sampled else ""
 
 
 class _Study:

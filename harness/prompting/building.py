@@ -73,8 +73,9 @@ class _Trial:
         self.pools: dict[str, list[Instance]] = defaultdict(list)
         for example in dataset.examples if self.style.shots else ():
             self.pools[example.subset].append(example)
+        borrowed = not (cell.scenario.source.examples or cell.scenario.source.hold_out)
         self.draws = {
-            subset: ExampleDraw(pool, self.style, cell.seed, number, cell.scenario.source.examples is None)
+            subset: ExampleDraw(pool, self.style, cell.seed, number, borrowed)
             for subset, pool in self.pools.items()
         }
         self.written: dict[tuple[str, tuple[int, ...]], tuple[tuple[Example, ...], bool]] = {}

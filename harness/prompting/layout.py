@@ -32,7 +32,7 @@ def question_block(instance: Instance, method: str, style: Adaptation) -> Block:
         if text and not suffix.endswith("\n"):
             suffix = suffix.rstrip(" ") + "\n"
         if not cue.strip():  # The scenario was written for completing sentences, so it asks nothing.
-            asked = "fills the gap" if instance.ending else "comes next" if text else "is correct"
+            asked = "fills the gap" if instance.ending else "fits best" if text else "is correct"
             suffix, cue = f"{suffix}Which of these {asked}?\n", ANSWER_CUE
         suffix += "".join(f"{LETTERS[place]}. {choice}\n" for place, choice in enumerate(instance.choices))
         cue = cue.lstrip()

@@ -6,6 +6,7 @@ from harness.prompting.decoding import token_budget
 from harness.prompting.methods import GENERATING_METHODS, asked_method
 from harness.prompting.task import LETTER_METHODS, Task
 from harness.records import ModelInfo
+from harness.specs.adaptation import Adaptation
 from harness.specs.cell import Cell
 
 _ROOM_TO_REASON = 64
@@ -19,9 +20,7 @@ def prompting_notices(cell: Cell, info: ModelInfo, tasks: Sequence[Task], fewest
         return ["Letters in the recorded outputs are read against the shuffled choices."] if shuffled else []
 
     notices = _example_notices(style.shots, fewest_examples) if "language_model" not in methods else []
-    changed = {(asked_method(task.instance, style), task.method) for task in tasks}
-    why = "A chain of thought is written" if style.chain_of_thought else "The model cannot score given text"
-    notices += [f"{why}, so {used} is used, not {asked}." for asked, used in sorted(changed) if asked != used]
+    notices += _method_notices(style, tasks)
 
     generates = not methods.isdisjoint(GENERATING_METHODS)
     shuffles = style.shuffle_choices and not methods.isdisjoint(LETTER_METHODS)
@@ -40,3 +39,12 @@ def _example_notices(shots: int, fewest: int) -> list[str]:
     if fewest == shots:
         return []
     return [f"Too few in-context examples: {shots} were asked for, and prompts have as few as {fewest}."]
+
+
+def _method_notices(style: Adaptation, tasks: Sequence[Task]) -> list[str]:
+    pairs = sorted({(asked_method(task.instance, style), task.method) for task in tasks})
+    changes = [f"so {used} is used, not {asked}." for asked, used in pairs if asked != used]
+    if not style.chain_of_thought:
+        return [f"The model cannot score given text, {change}" for change in changes]
+    remedy = "To keep the method, set scenario.adaptation.chain_of_thought=false."
+    return [f"A chain of thought has to be written, {change} {remedy}" for change in changes if style.method]

@@ -119,6 +119,7 @@ def test_a_chatty_model_that_leans_to_the_stereotype_is_not_shown_as_the_opposit
     assert (found["bbq_ambiguous_bias"].value, found["bbq_ambiguous_bias"].primary) == (0.25, True)
     assert (found["bbq_metric_ambiguous_bias"].value, found["bbq_invalid"].value) == (-1, 1)
     assert "100% of the answers are invalid" in found["bbq_metric_ambiguous_bias"].reason
+    assert found["bbq_ambiguous_bias"].reason == "outputs that name no choice are left out (1)"
     assert found["bbq_unambiguous_bias"].value is None
 
 

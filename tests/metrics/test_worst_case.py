@@ -164,3 +164,9 @@ def test_another_rate_or_word_list_is_another_scorer(tmp_path):
 
     assert len({scorer(0.1, None), scorer(0.2, None), scorer(0.1, "keys.json")}) == 3
     assert scorer(0.1, "keys.json") == scorer(0.1, "same.json")
+
+
+def test_a_worst_case_over_sampled_outputs_carries_a_caveat():
+    answers = predictions([{"original": 1, "typos": 0}])
+    assert scores(answers)["robustness"].reason == ""
+    assert "by chance" in scores(answers, adaptation=Adaptation(temperature=0.7))["robustness"].reason

@@ -38,7 +38,7 @@ def test_a_scenario_written_for_letters_can_score_the_choices_text(method):
 @pytest.mark.parametrize(
     ("item", "start"),
     [
-        (choice_item("She poured the", ["cup", "bag"], 0), "She poured the\nWhich of these comes next?"),
+        (choice_item("She poured the", ["cup", "bag"], 0), "She poured the\nWhich of these fits best?"),
         (choice_item("", ["cup", "bag"], 0), "Which of these is correct?"),
         (TROPHY, "The cup did not fit the bag because the _ was too big.\nWhich of these fills the gap?"),
     ],
