@@ -76,7 +76,8 @@ class Preparer:
         return dataset
 
     def _perturbed(self, cell: Cell, info: ModelInfo) -> list[Instance]:
-        if info.recorded is not None or not cell.perturbations:  # a recording cannot answer a new question
+        recorded = info.recorded is not None  # a recording cannot answer a new question
+        if recorded or not cell.perturbations or not cell.scenario.adaptation.perturbable:
             return []
         key = repr((cell.scenario, cell.limit, cell.seed, cell.perturbations))
         if key not in self._copies:

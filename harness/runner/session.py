@@ -64,6 +64,9 @@ class Session:
         order = {id(cell): place for place, cell in enumerate(cells)}
         return sorted(outcomes, key=lambda outcome: order[id(outcome.cell)])
 
+    def mark_incomplete(self) -> None:
+        self._complete = False
+
     def predict(self, cell: Cell) -> list[Prediction]:
         """A cell's predictions, neither scored nor saved as a result."""
         [(predictions, error)] = self._answer([self._preparer.job(cell, self.models.describe(cell.model))])
@@ -150,7 +153,7 @@ class Session:
 
     def _noted(self, outcome: CellOutcome) -> CellOutcome:
         if not outcome.complete:
-            self._complete = False
+            self.mark_incomplete()
             announce(outcome.problem)
         return outcome
 

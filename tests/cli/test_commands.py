@@ -33,7 +33,7 @@ def test_every_command_has_help(harness, command):
 
 
 def test_help_imports_no_library():
-    code = "import sys; from harness.cli.main import main; main(['--help']); main(['run', '--help']); print(*sys.modules)"
+    code = "import sys; from harness.cli.main import main; main(['-h']); main(['run', '-h']); print(*sys.modules)"
     imported = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
