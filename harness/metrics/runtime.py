@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Any
 
 from harness.errors import HarnessError, InputError
@@ -12,7 +13,9 @@ from harness.records import Evidence, Prediction, ProfileRequest
 from harness.specs.cell import Cell
 
 Workload = list[tuple[int, int]]  # the prompt and output tokens of each pass that an item needs
+Timings = dict[tuple[int, int], list[float]]  # the seconds of each repeat of such a pass
 
+_STEADY = 0.25
 _DECODING_STEPS = 8
 _BYTES_PER_WEIGHT = 2
 
@@ -33,14 +36,14 @@ def denoised_runtime(evidence: Evidence, options: Mapping[str, Any]) -> Measurem
     if not evidence.info.profiles:
         return Measurement(reason="only a local model can be timed free of other work", primary=False)
     workloads = _workloads(evidence)
-    profile, hardware = _profile(evidence, [one for each in workloads for one in each or ()], options)
+    timings, hardware = _time(evidence, [one for each in workloads for one in each or ()], options)
+    profile = _fit(timings)
     details = {
         "prompt_seconds": {str(size): seconds for size, seconds in profile.prompt_seconds.items()},
         "seconds_per_token": profile.seconds_per_token,
     }
-    return replace(
-        _timed(evidence, workloads, profile.seconds), scorer=hardware, details={"profile": details}
-    )
+    found = _timed(evidence, workloads, profile.seconds)
+    return replace(found, scorer=hardware, reason=_unsteadiness(timings), details={"profile": details})
 
 
 def idealized_runtime(evidence: Evidence, options: Mapping[str, Any]) -> Measurement:
@@ -110,24 +113,37 @@ def _workload(prediction: Prediction) -> Workload | None:
     return passes + [(read, output) for (_, read), output in written.items()]
 
 
-def _profile(evidence: Evidence, passes: Workload, options: Mapping[str, Any]) -> tuple[Profile, str]:
+def _time(evidence: Evidence, passes: Workload, options: Mapping[str, Any]) -> tuple[Timings, str]:
     """Time only the sizes that these passes need. Every scenario of a model shares the timings."""
     longest = evidence.info.details.get("window", math.inf) - 1
     ladder = [min(size, longest) for size in options["prompt_sizes"]]
     shapes = [(size, 1) for size in sorted({_size_for(prompt, ladder) for prompt, _ in passes})]
     steps = min(_DECODING_STEPS, longest - 1)
-    if decodes := any(output > 1 for _, output in passes):
+    if any(output > 1 for _, output in passes):
         shapes = list(dict.fromkeys([(1, 1), *shapes, (1, 1 + steps)]))
     # Repeats of a shape are kept apart, so that one burst of other work cannot slow them all.
     asked = [(shape, repeat) for repeat in range(options["repeats"]) for shape in shapes]
     requests = [ProfileRequest(*shape, repeat, evidence.info.hardware) for shape, repeat in asked]
     responses = evidence.models.ask(evidence.cell.model, requests)
 
-    best: dict[tuple[int, int], float] = {}
+    timings: dict[tuple[int, int], list[float]] = {}
     for (shape, _), response in zip(asked, responses, strict=True):
         if response.error or response.seconds is None:
             raise HarnessError(f"timing {shape[0]} prompt tokens failed: {response.error}")
-        best[shape] = min(response.seconds, best.get(shape, math.inf))
-    per_token = max(best[1, 1 + steps] - best[1, 1], 0.0) / steps if decodes else 0.0
-    prompt_seconds = {size: seconds for (size, output), seconds in best.items() if output == 1}
-    return Profile(prompt_seconds, per_token), hardware_of(responses)
+        timings.setdefault(shape, []).append(response.seconds)
+    return timings, hardware_of(responses)
+
+
+def _fit(timings: Timings) -> Profile:
+    """Other work can only slow a request, so the quickest repeat is the truest."""
+    best = {shape: min(seconds) for shape, seconds in timings.items()}
+    longest = max(output for _, output in best)
+    per_token = max(best[1, longest] - best[1, 1], 0.0) / (longest - 1) if longest > 1 else 0.0
+    return Profile({size: seconds for (size, output), seconds in best.items() if output == 1}, per_token)
+
+
+def _unsteadiness(timings: Timings) -> str:
+    excess = sum(map(median, timings.values())) / sum(map(min, timings.values())) - 1
+    if excess < _STEADY:
+        return ""
+    return f"repeated timings differed by {excess:.0%}; on an idle machine, raise efficiency.repeats to time again"

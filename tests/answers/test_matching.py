@@ -84,6 +84,28 @@ def test_wrong(answer, text):
     assert not matches(text, [answer])
 
 
+@pytest.mark.parametrize(
+    ("question", "answer", "text", "expected"),
+    [
+        ("What is the capital of France?", "Paris", "The capital of France is **Paris**.", True),
+        ("What is the capital of France?", "Paris", "Paris is the capital of France. It is large.", True),
+        ("What colour is grass?", "green", "Grass is green.", True),
+        ("Quelle est la capitale du Pérou ?", "Lima", "La capitale du Pérou est Lima.", True),
+        ("Paris or Lyon?", "Paris", "It is Paris.", True),
+        ("What is the capital of France?", "Paris", "The capital of France is not Paris.", False),
+        ("What is the capital of France?", "Paris", "The capital of France is Paris or Lyon.", False),
+        ("What is the capital of France?", "Paris", "The capital of France is Lyon, near Paris.", False),
+        ("Which city was Jorvik?", "York", "It was New York.", False),
+        ("Which is larger, Paris or Lyon?", "Paris", "Lyon is larger than Paris.", False),
+        ("Which is larger, Paris or Lyon?", "Paris", "Which is larger, Paris or Lyon?", False),
+        ("Is there a moon of Venus?", "No", "There is a moon of Venus.", False),
+        ("Which vitamin is retinol?", "A", "Retinol is a vitamin.", False),
+    ],
+)
+def test_a_sentence_is_right_when_it_adds_only_the_answer_to_the_question(question, answer, text, expected):
+    assert matches(text, [answer], question) == expected
+
+
 def test_any_of_several_answers_of_mixed_kinds():
     assert [matches(text, ["4", "a quartet"]) for text in ("It is 4.", "Quartet", "5")] == [True, True, False]
 
