@@ -14,6 +14,7 @@ from harness.store import Store
 # Modules of this package that add pages and marks for their own findings. Marks must be there first.
 FEATURES: tuple[str, ...] = (
     "judging",
+    "code",
     "contamination",
 )
 PAGES = (leaderboards, models, scenarios, plots, comparisons, items, reference)

@@ -42,7 +42,7 @@ def reliability_figure(results: Results, cell: StoredCell, title: str) -> Figure
     score = scores[0]
     bins = [Bin(one["confidence"], one["accuracy"], one["n"]) for one in score.details["bins"]]
     hint = (
-        f"Calibration error {formats.number(score.value)} ({formats.span(score.ci_low, score.ci_high)}), "
+        f"Error {formats.number(score.value)} ({formats.span(score.ci_low, score.ci_high)}), "
         f"{formats.count(score.n, 'item')}{'' if is_complete(cell, score) else ', incomplete'}"
     )
     return Figure(charts.reliability(bins, results.models[cell.model_label].colour), title, hint)

@@ -1,6 +1,7 @@
 """The site's folder. A build replaces and removes only the files that an earlier build wrote."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -70,7 +71,10 @@ def check_folder(folder: Path) -> None:
 
 def _publish(draft: Draft, folder: Path) -> None:
     old = _generated(folder)
-    taken = {path for path in draft.paths - old if _occupied(folder, path)}
+    folders = {str(parent) for path in draft.paths for parent in PurePosixPath(path).parents}
+    if files := sorted(path for path in folders if (folder / path).is_file()):
+        raise _in_the_way(folder, files)
+    taken = {path for path in draft.paths - old if os.path.lexists(folder / path)}
     # A file of the user's that is already what we would write, such as .nojekyll, stays theirs.
     if different := [path for path in sorted(taken) if not _same(folder / path, draft.root / path)]:
         raise _in_the_way(folder, different)
@@ -78,16 +82,11 @@ def _publish(draft: Draft, folder: Path) -> None:
     _record(draft, folder, old | new)  # first, so that the next build can tidy up after a crash
     for path in old - new:
         _remove(folder, path)
-    for parent in {(folder / path).parent for path in new}:
-        parent.mkdir(parents=True, exist_ok=True)
+    for path in folders:
+        (folder / path).mkdir(parents=True, exist_ok=True)
     for path in new:
         (draft.root / path).replace(folder / path)
     _record(draft, folder, new)
-
-
-def _occupied(folder: Path, path: str) -> bool:
-    target = folder / path
-    return target.exists() or target.is_symlink() or target.parent.is_file()
 
 
 def _same(theirs: Path, ours: Path) -> bool:

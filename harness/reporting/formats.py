@@ -22,15 +22,15 @@ def number(value: float | None) -> str:
         text = f"{size:.1f}"
     elif size >= 10:
         text = f"{size:.2f}"
-    elif size >= 0.001 or size < 1e-12:  # below that is rounding error
+    elif size >= 0.001 or size < 1e-9:  # below that is rounding error
         text = f"{size:.3f}"
     else:
         text = f"{size:.5f}" if size >= 1e-4 else f"{size:.1e}"
-    return MINUS + text if value <= -1e-12 else text
+    return MINUS + text if value <= -1e-9 else text
 
 
 def signed(value: float | None) -> str:
-    return "+" + number(value) if value is not None and value >= 1e-12 else number(value)
+    return "+" + number(value) if value is not None and value >= 1e-9 else number(value)
 
 
 def span(low: float | None, high: float | None) -> str:
@@ -81,3 +81,9 @@ def sentence(text: str) -> str:
 def breakable(name: str) -> Markup:
     """A name that may wrap after its underscores."""
     return Markup("_<wbr>").join(name.split("_"))
+
+
+def abridged(text: str, most: int = 20_000) -> str:
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2]}\n[… {len(text) - most:,} characters left out of this page …]\n{text[-most // 2 :]}"

@@ -136,6 +136,11 @@ class Leaderboards:
         kinds = {score.metric for score in map(self._results.headline, edition.cells.values()) if score}
         return [column for column in self.columns[edition] if column.kind.metric in kinds]
 
+    def mean_legend(self) -> list[Mark]:
+        rows = ((board, row) for board in self.boards.values() for row in board.standings)
+        marks = (mark for board, row in rows if row.mean.value is not None for mark in board.mean_marks(row))
+        return list(dict.fromkeys(marks))
+
     def absence(self, cell: StoredCell, family: str) -> Gap:
         """Why a cell has no main score in a family."""
         scores = [s for s in self._results.scores[cell.id] if s.family == family and s.value is None]

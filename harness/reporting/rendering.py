@@ -1,6 +1,7 @@
 """Jinja templates and assets, looked up in the user's folders first."""
 
 import base64
+import contextlib
 import operator
 import traceback
 from collections.abc import Sequence
@@ -41,8 +42,19 @@ class Renderer:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
+            bytecode_cache=_bytecode_cache(),
         )
-        for name in ("number", "signed", "percent", "count", "compact", "p_value", "sentence", "breakable"):
+        for name in (
+            "number",
+            "signed",
+            "percent",
+            "count",
+            "compact",
+            "p_value",
+            "sentence",
+            "breakable",
+            "abridged",
+        ):
             self._environment.filters[name] = getattr(formats, name)
         self._environment.tests["contains"] = operator.contains
         self._environment.globals.update(
@@ -96,4 +108,18 @@ class Renderer:
         for frame in reversed(traceback.extract_tb(error.__traceback__)):
             if any(Path(frame.filename).is_relative_to(folder) for folder in self._own):
                 return f"{frame.filename}, line {frame.lineno}"
+        return None
+
+
+class _Cache(jinja2.FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with contextlib.suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+def _bytecode_cache() -> jinja2.BytecodeCache | None:
+    """Compiling is a third of a small site's time. Jinja keeps this per user, and checks each template's text."""
+    try:
+        return _Cache(pattern=f"harness-{__version__}-jinja-{jinja2.__version__}-%s.cache")
+    except (OSError, RuntimeError):
         return None

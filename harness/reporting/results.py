@@ -6,7 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from harness.store import Store, StoredCell, StoredItem
 from harness.store.rows import label
 
 COLOURS = 8  # the classes c0 to c7 of the style sheet
+_WITHHELD = "some items could not be scored"
 
 
 @dataclass(eq=False)
@@ -91,10 +92,14 @@ class ModelFacts:
 
 
 class Results:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, items: bool = True) -> None:
         self.store = store
         self.cells = store.cells()
-        self.scores = {cell.id: store.scores(cell.id) for cell in self.cells}
+        self._quotes: set[str] = set()
+        self.scores = {
+            cell.id: [score if items else self._unquoted(score) for score in store.scores(cell.id)]
+            for cell in self.cells
+        }
         self.editions = _editions(self.cells)
         self.edition_of = {cell.id: edition for edition in self.editions for cell in edition.cells.values()}
         self.scenarios: dict[str, list[Edition]] = {}
@@ -107,6 +112,19 @@ class Results:
     def headline(self, cell: StoredCell) -> Score | None:
         named = [score for score in self.scores[cell.id] if score.metric == cell.headline]
         return max(named or self.scores[cell.id][:1], key=lambda score: score.primary, default=None)
+
+    def without_quotes(self, text: str) -> str:
+        """Text that may repeat a score's reason, less those that are withheld with the items."""
+        for reason in sorted(self._quotes, key=len, reverse=True):
+            text = text.replace(reason, _WITHHELD)
+        return text
+
+    def _unquoted(self, score: Score) -> Score:
+        """The reason for missing items is an error message, and those can quote the item."""
+        if not (score.missing and score.reason):
+            return score
+        self._quotes.add(score.reason)
+        return replace(score, reason=_WITHHELD)
 
     def items(self, edition: Edition) -> dict[str, StoredItem]:
         if edition not in self._items:
@@ -162,8 +180,8 @@ def _models(cells: list[StoredCell]) -> dict[str, ModelFacts]:
         for place, name in enumerate(sorted(by_label, key=natural))
     }
     for model in models.values():
-        name = re.split(r"[/\\]", model.latest.model.rstrip("/\\"))[-1]
-        model.short = label(name or model.latest.model, model.latest.model_settings)
+        path = re.fullmatch(r"[\w.:~/\\-]*[/\\]([\w.-]+)/?", model.latest.model)
+        model.short = label(path[1], model.latest.model_settings) if path else model.label
     uses = Counter(model.short for model in models.values())
     for model in models.values():
         if uses[model.short] > 1:

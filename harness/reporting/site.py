@@ -35,7 +35,7 @@ class Site:
     def __init__(self, store: Store, draft: Draft, options: ReportOptions) -> None:
         self.store = store
         self.options = options
-        self.results = Results(store)
+        self.results = Results(store, options.items)
         self.leaderboards = Leaderboards(self.results)
         self.downloads: dict[str, str] = {}
         self.comparisons: list[tuple[str, str]] = []  # the old and new model of each comparison page

@@ -61,6 +61,6 @@ def build_showcase(folder):
     add_model(folder, "odd", 0.55, name=HOSTILE_NAME, remark=HOSTILE_OUTPUT, fails_on="A. 12")
     add_scenario(folder, "sums", caveat="These sums are <b>made up</b>.")
     add_scenario(folder, "quiz", choices=True, shift=3)
-    families = "metric=[accuracy,calibration,robustness,fairness,efficiency]"
+    families = "metric=[ece_10_bin,brier_score,robustness,fairness,inference_runtime]"
     run_in(folder, "run", "model=small,medium,large,odd", "scenario=sums,quiz", families, status=1)
     return Path(folder, "reports", "site")

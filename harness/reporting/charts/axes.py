@@ -13,6 +13,7 @@ from harness.reporting import formats
 
 WIDTH = 440  # narrow enough that the text stays legible on a phone
 CHARACTER = 6.5  # the usual width of one, at the plots' font size
+_TINY = 1e-12  # a smaller difference is rounding error
 
 Bounds = tuple[float | None, float | None]
 Kind = Literal["linear", "log", "date"]  # a date is its ordinal
@@ -54,12 +55,14 @@ class Axis:
         bounds: Bounds = (None, None),
     ) -> "Axis":
         low, high = min(values), max(values)
-        if kind == "log" and low > 0 and high / low >= 8:
+        if kind == "log" and low > _TINY and high / low >= 8:
             return cls(low / 1.5, high * 1.5, start, end, _log_ticks(low / 1.5, high * 1.5), log=True)
         if kind == "date":
             margin = max((high - low) * 0.08, 45)
             return cls(low - margin, high + margin, start, end, _date_ticks(low - margin, high + margin))
-        margin = (high - low) * 0.06 or abs(high) * 0.1 or 0.1
+        size = max(abs(low), abs(high))
+        has_width = high - low > _TINY * max(size, 1)
+        margin = (high - low) * 0.06 if has_width else 0.1 * (size if size > _TINY else 1)
         # Neither a margin nor a round number takes an axis past what the metric can be.
         floor = bounds[0] if bounds[0] is not None and bounds[0] <= low else 0 if low >= 0 else -math.inf
         ceiling = bounds[1] if bounds[1] is not None and bounds[1] >= high else math.inf
@@ -120,7 +123,8 @@ def track(value: float, low: float | None, high: float | None, scale: tuple[floa
 def drawing(height: float, description: str, shapes: Iterable[str], width: float = WIDTH) -> Markup:
     """`shapes` come from the functions below, which escape every text that they are given."""
     return Markup(
-        f'<svg class="plot" viewBox="0 0 {width} {height:.0f}" role="img" aria-label="{escape(description)}">'
+        f'<svg class="plot" style="--width:{width}" viewBox="0 0 {width} {height:.0f}" role="img" '
+        f'aria-label="{escape(description)}">'
         f"{''.join(shapes)}</svg>"
     )
 

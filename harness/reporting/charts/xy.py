@@ -24,7 +24,7 @@ from harness.reporting.charts.axes import (
     upright_text,
 )
 
-_HEIGHT = 330
+_HEIGHT = 310
 _LEFT, _TOP = 58, 10
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
@@ -74,7 +74,7 @@ def scatter(
         return Markup()
     x = Axis.over([end for dot in dots for end in dot.x.extent], _LEFT, WIDTH - 14, x_kind, x_bounds)
     y = Axis.over([end for dot in dots for end in dot.y.extent], _HEIGHT - 46, _TOP, bounds=y_bounds)
-    shapes = _grid(x, y, x_axis + (" (log scale)" if x.log else ""), y_axis)
+    shapes = _grid(x, y, x_axis + (", log scale" if x.log else ""), y_axis)
     front = pareto_front(dots, better) if better else []
     if len(front) > 1:
         shapes.append(path(((x(dot.x.value), y(dot.y.value)) for dot in front), "front"))
@@ -136,7 +136,7 @@ def _grid(x: Axis, y: Axis, x_title: str, y_title: str) -> list[str]:
 def _place_label(label: str, x: float, y: float, taken: list[Box]) -> str:
     """The label at the first free place beside its dot. A dot with no room keeps its tooltip."""
     width = len(label) * CHARACTER
-    right, left, centred = x + 9, x - 9 - width, x - width / 2
+    right, left, centred = x + 10, x - 10 - width, x - width / 2
     places = [(right, -8), (left, -8), (right, 16), (left, 16), (centred, -13), (centred, 22)]
     for start, drop in places:
         box = (start, y + drop - 10, start + width, y + drop + 2)
@@ -144,7 +144,7 @@ def _place_label(label: str, x: float, y: float, taken: list[Box]) -> str:
         if inside and not any(_overlap(box, other) for other in taken):
             taken.append(box)
             if start == left:  # the width is a guess, so hold the end that is next to the dot
-                return text(x - 9, y + drop, label, "label", "end")
+                return text(x - 10, y + drop, label, "label", "end")
             return text(start, y + drop, label, "label", "start")
     return ""
 

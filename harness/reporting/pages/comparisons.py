@@ -9,18 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from harness.comparison import compare, wording
+from harness.comparison.cells import pair_cells
 from harness.comparison.results import VERDICT_WORDS, Comparison, MetricChange, ScenarioChange, Slice
-from harness.errors import InputError, suggest
+from harness.errors import InputError
 from harness.reporting import addresses
 from harness.reporting.families import in_order
-from harness.reporting.pages.items import abridged, offensive_ids
+from harness.reporting.pages.items import offensive_ids
 from harness.reporting.rendering import Renderer
 from harness.reporting.results import ModelFacts, Results
 from harness.reporting.site import Site
+from harness.runner.progress import announce
 
 EXAMPLES = 5  # fixed and broken items of each scenario; the item browser has the rest
-# Testing every family is slow, so pages that nobody asked for do it for this many items in all.
-ITEMS_TESTED_IN_FULL = 20_000
+# Every run rebuilds the site, so pages that nobody asked for get a fixed amount of work, in `_work`'s units.
+WORK_ON_ALL_FAMILIES = 16
+WORK_IN_ALL = 400
 
 
 @dataclass(frozen=True)
@@ -48,24 +51,36 @@ def comparison_page(comparison: Comparison, roots: Sequence[Path] = ()) -> str:
 
 def add_to(site: Site) -> None:
     asked = _asked_for(site)
-    room = ITEMS_TESTED_IN_FULL
-    pages = []
-    for old, new in dict.fromkeys([*asked, *releases(site.results)]):
-        room -= _shared_items(site.results, old, new) * ((old, new) not in asked)
-        only = "" if room >= 0 or not pages or (old, new) in asked else _front_family(site, old, new)
-        found = compare(
-            site.store,
-            old,
-            new,
-            metrics=[only] if only else [],
-            examples=EXAMPLES * site.options.items,
-            supporting=False,
-        )
-        found = replace(found, scenarios=tuple(_with_cautions(site, change) for change in found.scenarios))
-        pages.append(listed := Listed(old, new, found, only))
-        site.add_page(listed.path, "comparison.html", **_context(found), listed=listed)
-    site.add_page("compare/index.html", "comparisons.html", title="Release comparisons", pages=pages)
+    automatic = [pair for pair in releases(site.results) if pair not in asked]
+    pages = [_add_page(site, old, new) for old, new in asked]
+    work, skipped = 0.0, 0
+    for place, (old, new) in enumerate(automatic):
+        work += _work(site.results, old, new)
+        if place and work > WORK_IN_ALL:
+            skipped += 1
+        elif work > WORK_ON_ALL_FAMILIES and len(automatic) > 1:
+            pages.append(_add_page(site, old, new, _front_family(site, old, new)))
+        else:
+            pages.append(_add_page(site, old, new))
+    site.add_page(
+        "compare/index.html", "comparisons.html", title="Release comparisons", pages=pages, skipped=skipped
+    )
     site.comparisons = [(page.old, page.new) for page in pages]
+
+
+def _add_page(site: Site, old: str, new: str, only: str = "") -> Listed:
+    examples = EXAMPLES if site.options.items else 0
+    found = compare(site.store, old, new, metrics=[only] if only else [], examples=examples, supporting=False)
+    public = site.results.without_quotes
+    found = replace(
+        found,
+        scenarios=tuple(_with_cautions(site, change) for change in found.scenarios),
+        warnings=tuple(map(public, found.warnings)),
+        untested=tuple(replace(one, reason=public(one.reason)) for one in found.untested),
+    )
+    listed = Listed(old, new, found, only)
+    site.add_page(listed.path, "comparison.html", **_context(found), listed=listed)
+    return listed
 
 
 def releases(results: Results) -> list[tuple[str, str]]:
@@ -78,15 +93,17 @@ def releases(results: Results) -> list[tuple[str, str]]:
     lines.append([model for name, line in families.items() if not name or len(line) == 1 for model in line])
     pairs = [pair for line in lines for pair in pairwise(sorted(line, key=_age))]
     pairs.sort(key=lambda pair: _age(pair[1]), reverse=True)
-    return [(old.label, new.label) for old, new in pairs if _shared_items(results, old.label, new.label)]
+    return [(old.label, new.label) for old, new in pairs if _work(results, old.label, new.label)]
 
 
 def _age(model: ModelFacts) -> tuple[datetime.date, int]:
     return model.released or datetime.date.max, min(cell.id for cell in model.cells)
 
 
-def _shared_items(results: Results, old: str, new: str) -> int:
-    return sum(e.latest.counts.items for e in results.editions if old in e.cells and new in e.cells)
+def _work(results: Results, old: str, new: str) -> float:
+    """One for each scenario that both were run on, and one more for each thousand of its items."""
+    olds, news = ({(c.scenario, c.settings): c for c in results.models[name].cells} for name in (old, new))
+    return sum(1 + news[key].counts.items / 1000 for key in olds.keys() & news.keys())
 
 
 def _front_family(site: Site, old: str, new: str) -> str:
@@ -95,12 +112,15 @@ def _front_family(site: Site, old: str, new: str) -> str:
 
 
 def _asked_for(site: Site) -> list[tuple[str, str]]:
-    for name in (name for pair in site.options.compare for name in pair):
-        if name not in site.results.models:
-            raise InputError(
-                f"report.compare: the database has no results for '{name}'. {suggest(name, site.results.models)}"
-            )
-    return [(old, new) for old, new in site.options.compare]
+    """A pair may name a model that is yet to be run, which must not cost a finished run its site."""
+    pairs = []
+    for old, new in dict.fromkeys(site.options.compare):
+        try:
+            pair_cells(site.results.cells, old, new)
+            pairs.append((old, new))
+        except InputError as error:
+            announce(f"report.compare: no page for {new} against {old}. {error}")
+    return pairs
 
 
 def _with_cautions(site: Site, change: ScenarioChange) -> ScenarioChange:
@@ -130,7 +150,6 @@ def _context(comparison: Comparison) -> dict[str, Any]:
         "scale_over": _scale_over,
         "verdict_words": VERDICT_WORDS,
         "wording": wording,
-        "abridged": abridged,
     }
 
 

@@ -1,12 +1,10 @@
 """A leaderboard for each family, and one for each of its metrics."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from harness.records import Score
 from harness.reporting.addresses import slug
-from harness.reporting.columns import Column, title_of
+from harness.reporting.columns import Column
 from harness.reporting.families import family
 from harness.reporting.leaderboard import Board
 from harness.reporting.marks import Mark
@@ -25,22 +23,23 @@ class Absence:
 def add_to(site: Site) -> None:
     for name, board in site.leaderboards.boards.items():
         by_metric = site.leaderboards.by_metric(name)
-        menu = {metric_path(name, metric): title_of(columns[0].kind) for metric, columns in by_metric.items()}
-        shared = {"board": board, "menu": menu}
-        site.add_page(
-            site.leaderboards.path(name),
-            "leaderboard.html",
-            title=site.options.title if board is site.leaderboards.front else family(name).title,
-            **_table(site, board.columns),
-            absences=_absences(site, board),
-            ranked=True,
-            **shared,
-        )
-        for metric, columns in by_metric.items():
-            path = metric_path(name, metric)
-            table = _table(site, columns)
+        menu = {metric_path(name, metric): columns[0].title for metric, columns in by_metric.items()}
+        title = site.options.title if board is site.leaderboards.front else family(name).title
+        pages = [(site.leaderboards.path(name), title, board.columns, True)]
+        pages += [
+            (path, menu[path], columns, False) for path, columns in zip(menu, by_metric.values(), strict=True)
+        ]
+        for path, title, columns, ranked in pages:
             site.add_page(
-                path, "leaderboard.html", title=menu[path], **table, absences=[], ranked=False, **shared
+                path,
+                "leaderboard.html",
+                title=title,
+                board=board,
+                menu=menu,
+                columns=columns,
+                ranked=ranked,
+                legend=legend(site, columns),
+                absences=_absences(site, board) if ranked else [],
             )
 
 
@@ -52,18 +51,6 @@ def legend(site: Site, columns: Iterable[Column], model: str | None = None) -> l
     """One mark of each kind that the columns hold, for one model or for all."""
     entries = (entry for column in columns for own, entry in column.entries.items() if model in (None, own))
     return list({mark.label: mark for e in entries for mark in site.marks(e.cell, e.score)}.values())
-
-
-def _table(site: Site, columns: list[Column]) -> dict[str, object]:
-    kinds: dict[tuple[str, str], Score] = {(c.title, c.kind.scorer): c.kind for c in columns}
-    titles = Counter(title for title, _ in kinds)
-    return {
-        "columns": columns,
-        "kinds": list(kinds.values()),
-        "rivalled": {kind for kind in kinds if titles[kind[0]] > 1},  # one metric, several scorers
-        "legend": legend(site, columns),
-        "split": list(dict.fromkeys(c.edition.scenario for c in columns if c.edition.difference)),
-    }
 
 
 def _absences(site: Site, board: Board) -> list[Absence]:

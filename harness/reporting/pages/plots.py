@@ -110,7 +110,7 @@ def _trade_offs(site: Site, quality: Sequence[Column]) -> Iterator[Figure]:
         dots = [_dot(site, basis, quality, m, basis.mean(columns, m, across)) for m in basis.models]
         svg = charts.scatter(
             dots,
-            f"{across}{', estimated' * kind.estimate} ({columns[0].advice})",
+            f"{across}{', estimated' * kind.estimate}: {columns[0].advice}",
             _quality_title(site, quality),
             "log" if name == "Cost" else "linear",
             better=(_sign(columns), _sign(quality)),
@@ -186,7 +186,7 @@ def _axis_title(columns: Sequence[Column], otherwise: str) -> str:
 
 def _quality_title(site: Site, quality: Sequence[Column]) -> str:
     title = _axis_title(quality, family(site.leaderboards.front.family).title)
-    return title if _sign(quality) > 0 else f"{title} ({quality[0].advice})"
+    return title if _sign(quality) > 0 else f"{title}: {quality[0].advice}"
 
 
 def _sign(columns: Sequence[Column]) -> int:

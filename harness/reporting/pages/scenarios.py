@@ -7,8 +7,9 @@ from harness.reporting import addresses, provenance
 from harness.reporting.breakdown import Breakdown, breakdowns
 from harness.reporting.columns import Column
 from harness.reporting.figures import Figure, drop_figure, reliability_figure, sweep_figures
+from harness.reporting.formats import abridged
 from harness.reporting.marks import Mark
-from harness.reporting.pages.items import abridged, full_marks, offensive_ids, shown_ids
+from harness.reporting.pages.items import full_marks, offensive_ids, shown_ids
 from harness.reporting.pages.leaderboards import legend
 from harness.reporting.results import Edition
 from harness.reporting.site import Site
@@ -100,11 +101,15 @@ def _sample(site: Site, edition: Edition) -> Sample | None:
 
 
 def _add_result(site: Site, run: Run, cell: StoredCell) -> None:
-    scores = site.results.scores[cell.id]
-    families: dict[str, list[Score]] = {}
-    for name in site.leaderboards.families:
-        if own := [score for score in scores if score.family == name]:
-            families[name] = own
+    main: dict[str, list[Score]] = {}
+    others: dict[str, list[Score]] = {}
+    names = {column.kind.metric for column in run.columns}
+    for score in sorted(
+        site.results.scores[cell.id], key=lambda s: site.leaderboards.families.index(s.family)
+    ):
+        (main if score.primary or score.metric in names else others).setdefault(score.family, []).append(
+            score
+        )
     site.add_page(
         addresses.cell_path(cell.model_label, cell.scenario_label),
         "result.html",
@@ -113,7 +118,8 @@ def _add_result(site: Site, run: Run, cell: StoredCell) -> None:
         run=run,
         headline=site.results.headline(cell),
         full_marks=full_marks,
-        families=families,
+        main=main,
+        others=others,
         drops=drop_figure(site.results, cell),
         asked=provenance.how_asked(cell),
         origin=provenance.model_provenance(cell),

@@ -3,7 +3,7 @@
 
 (() => {
   const PAGE = 10;
-  const FLAGS = { wrong: 1, changed: 2, truncated: 4, unparsed: 8, failed: 16, absent: 32 };
+  const FLAGS = { wrong: 1, changed: 2, truncated: 4, unparsed: 8, failed: 16 };
   const index = JSON.parse(document.getElementById("index").textContent);
   const form = document.getElementById("filters");
   const [list, status, previous, next] = ["items", "status", "previous", "next"].map((id) => document.getElementById(id));
@@ -38,7 +38,8 @@
   function answersOf(item, model) {
     return item.answers[model].map(
       ([form, trial, flags, score, output, prompt, confidence, logprobs, error, extracted, reasoning, others]) => ({
-        form: item.forms[form], trial, flags, score, output, confidence, logprobs, error, extracted, reasoning, others,
+        form: item.forms[form], trial, flags, score, output, confidence, error, extracted, reasoning, others,
+        logprobs: JSON.parse(logprobs ?? "[]"),
         prompt: () => item.chunk.prompts[prompt].map((part) => item.chunk.paragraphs[part]).join("\n\n"),
       }),
     );
@@ -180,11 +181,16 @@
   }
 
   function drawAnswer(answer, model, trials, notes = []) {
-    const remarks = [
-      answer.confidence !== null && `${Math.round(answer.confidence * 100)}% sure`,
-      answer.extracted && answer.extracted !== answer.output.trim() && `read as “${answer.extracted}”`,
-    ].filter(Boolean);
     const flags = ["truncated", "unparsed", "changed"].filter((name) => answer.flags & FLAGS[name]);
+    const generated = !answer.logprobs.length;
+    const extracted = generated && answer.extracted !== answer.output.trim() && answer.extracted;
+    const button = Object.assign(make("button", "button small", "Prompt"), { type: "button", ariaExpanded: "false" });
+    const details = Object.assign(make("div", "stack"), { hidden: true });
+    button.addEventListener("click", () => {
+      details.replaceChildren(...drawDetails(answer).flat().filter(Boolean));
+      details.hidden = !details.hidden;
+      button.ariaExpanded = String(!details.hidden);
+    });
     return make(
       "div",
       "answer",
@@ -193,10 +199,12 @@
       make(
         "div",
         "",
-        answer.error ? make("div", "words soft", answer.error) : (answer.output || !answer.logprobs.length) && words(answer.output),
-        notes.map(([label, text]) => labelled(label, block(text))),
-        folded([...remarks, "prompt and details"].join(" · "), () => drawDetails(answer)),
+        answer.error ? make("div", "words soft", answer.error) : (answer.output || generated) && words(answer.output),
+        extracted && make("small", "", `read as “${extracted}”`),
+        notes.map(([label, text]) => folded(label, () => block(text))),
       ),
+      make("div", "more", answer.confidence !== null && make("small", "", `${answer.confidence}% sure`), button),
+      details,
     );
   }
 
@@ -209,6 +217,8 @@
       drawAnswer(answer, model, trials, answer.trial === 0 ? item.notes[model] : []),
     );
     const variants = [...new Set(all.map(({ answer }) => answer.form.variant))].filter((name) => name !== "original");
+    const changes = (variant) => of(variant).filter(({ answer }) => answer.flags & FLAGS.changed).length;
+    variants.sort((one, other) => changes(other) - changes(one));
     const drawCopy = (variant) =>
       make(
         "div",

@@ -1,0 +1,160 @@
+"""The item browser's data: an index for filtering, and scripts that each hold some items with every answer.
+
+They are scripts because a page that is opened from a file may not fetch anything else. assets/items.js reads
+them, so the two must agree on the order of an answer's fields.
+"""
+
+import json
+import re
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from harness.records import ORIGINAL, Instance
+from harness.reporting.formats import abridged
+from harness.store import Store
+from harness.store.rows import AnswerRow
+
+CHUNK = 50  # items in one script
+WRONG, CHANGED, TRUNCATED, UNPARSED, FAILED = 1, 2, 4, 8, 16  # flags; CHANGED is by a perturbation
+
+_ZERO = ord("0")  # the index holds small numbers as characters, counted from this one
+_SPARE_DIGITS = re.compile(r"(?<=\.\d{3})\d+(?=[,\]])")
+
+
+class Item:
+    __slots__ = ("answers", "forms", "notes", "prompts", "results")
+
+    def __init__(self, models: int, prompts: dict[str, int]) -> None:
+        self.prompts = prompts  # by digest; shared with the other items of its script
+        self.forms: dict[str, int] = {}  # the ways in which it was asked, by digest
+        self.answers: list[list[list[Any]]] = [[] for _ in range(models)]
+        self.results: list[tuple[Any, ...]] = [()] * models  # of each model, in each trial
+        self.notes: dict[int, list[tuple[str, str]]] = {}
+
+    def outcomes(self) -> list[str]:
+        """A character for each model: equal where two scored the same, and a space where one has no answer."""
+        seen: dict[tuple[Any, ...], int] = {}
+        return [chr(_ZERO + seen.setdefault(own, len(seen))) if own else " " for own in self.results]
+
+
+class ItemData:
+    def __init__(self, store: Store, ids: Sequence[str], models: int) -> None:
+        self._store = store
+        self._prompts: list[dict[str, int]] = [{} for _ in range(0, len(ids), CHUNK)]
+        self._items = {key: Item(models, self._prompts[place // CHUNK]) for place, key in enumerate(ids)}
+        self._flags: list[str] = []
+
+    def add_model(
+        self, rows: Iterable[AnswerRow], notes: Iterable[dict[str, Any]], full_marks: float | None
+    ) -> None:
+        model = len(self._flags)
+        flags = dict.fromkeys(self._items, 0)
+        originals: dict[tuple[str, int], AnswerRow] = {}
+        copies = []
+        for row in rows:
+            if (item := self._items.get(row.id)) is None:
+                continue
+            if row.variant != ORIGINAL:
+                copies.append(row)
+                continue
+            originals[row.id, row.trial] = row
+            flags[row.id] |= (own := _flags(row, full_marks))
+            item.answers[model].append(_answer(item, row, own))
+            if not row.error:
+                item.results[model] += (row.output if row.score is None else row.score,)
+        for row in copies:
+            changed = CHANGED * _changed(originals.get((row.id, row.trial)), row)
+            flags[row.id] |= changed
+            item = self._items[row.id]
+            item.answers[model].append(_answer(item, row, _flags(row, full_marks) | changed))
+        self._flags.append("".join(chr(_ZERO + own) for own in flags.values()))
+        for by_item in notes:
+            for key in by_item.keys() & self._items.keys():
+                known = self._items[key].notes.setdefault(model, [])
+                found = [(name, abridged(str(text))) for name, text in by_item[key].items()]
+                known += [note for note in found if note not in known]
+
+    def scripts(self, hidden: set[str]) -> list[bytes]:
+        ids = list(self._items)
+        return [self._script(n, ids[n * CHUNK : (n + 1) * CHUNK], hidden) for n in range(len(self._prompts))]
+
+    def index(self, scripts: Sequence[bytes]) -> dict[str, Any]:
+        outcomes = zip(*(item.outcomes() for item in self._items.values()), strict=True)
+        return {
+            "ids": list(self._items),
+            "chunk": CHUNK,
+            "flags": self._flags,
+            "outcomes": ["".join(own) for own in outcomes],
+            # Browsers cache scripts, and must not mix one build's with another's.
+            "versions": [f"{zlib.crc32(script):x}" for script in scripts],
+        }
+
+    def _script(self, number: int, ids: Sequence[str], hidden: set[str]) -> bytes:
+        instances = self._store.instances(digest for key in ids for digest in self._items[key].forms)
+        items = [
+            {
+                "id": key,
+                "hidden": key in hidden,
+                "forms": [_form(instances[digest]) for digest in self._items[key].forms],
+                "answers": self._items[key].answers,
+                "notes": self._items[key].notes,
+            }
+            for key in ids
+        ]
+        # Prompts repeat their worked examples, so each paragraph is kept once.
+        texts = self._store.texts(self._prompts[number])
+        paragraphs: dict[str, int] = {}
+        prompts = [
+            [paragraphs.setdefault(part, len(paragraphs)) for part in abridged(texts[digest]).split("\n\n")]
+            for digest in self._prompts[number]
+        ]
+        body = {"items": items, "prompts": prompts, "paragraphs": list(paragraphs)}
+        # ASCII, so that it reads the same whatever encoding a server declares.
+        text = json.dumps(body, separators=(",", ":"), check_circular=False)
+        return f"receiveItems({number},{text});\n".encode()
+
+
+def _flags(row: AnswerRow, full_marks: float | None) -> int:
+    wrong = full_marks is not None and row.score is not None and row.score != full_marks
+    return WRONG * wrong | TRUNCATED * row.truncated | UNPARSED * row.unparsed | FAILED * bool(row.error)
+
+
+def _changed(original: AnswerRow | None, copy: AnswerRow) -> bool:
+    if original is None or original.error or copy.error:
+        return False
+    if original.score is not None and copy.score is not None:
+        # A copy may have its own right answer, as with another name, so equal text would prove nothing.
+        return original.score != copy.score
+    return original.output != copy.output
+
+
+def _answer(item: Item, row: AnswerRow, flags: int) -> list[Any]:
+    answer = [
+        item.forms.setdefault(row.instance, len(item.forms)),
+        row.trial,
+        flags,
+        row.score,
+        abridged(row.output or ""),
+        item.prompts.setdefault(row.prompt, len(item.prompts)),
+        row.confidence and int(row.confidence * 100 + 0.5),
+        row.choice_logprobs and _SPARE_DIGITS.sub("", row.choice_logprobs),
+    ]
+    if row.error or row.answer or row.reasoning or row.other_outputs:
+        others = [abridged(text) for text in json.loads(row.other_outputs)] if row.other_outputs else []
+        answer += [row.error, row.answer, abridged(row.reasoning or ""), others]
+    return answer
+
+
+def _form(instance: Instance) -> dict[str, Any]:
+    return {
+        "variant": instance.variant,
+        "input": abridged(instance.input),
+        "ending": instance.ending,
+        "history": [[turn.role, abridged(turn.content)] for turn in instance.history],
+        "followUps": instance.follow_ups,
+        "choices": [abridged(choice) for choice in instance.choices],
+        "correct": instance.correct,
+        "references": [] if instance.correct else [abridged(answer) for answer in instance.answers],
+        "tags": [tag for tag in (instance.subset, instance.group) if tag],
+    }

@@ -1,0 +1,214 @@
+import csv
+
+import pytest
+from scipy.stats import binomtest
+
+from harness.records import Score
+from harness.reporting import build_site, leaderboard_rows
+from harness.reporting.leaderboard import Leaderboards
+from harness.reporting.pages.comparisons import releases
+from harness.reporting.pages.plots import common_basis
+from harness.reporting.results import Results
+from harness.store import Store
+from tests.reporting.cells import right, save, score
+
+CAVEAT_PAGES = [
+    "index.html",
+    "leaderboard/efficiency.html",
+    "models/a.html",
+    "scenarios/one.html",
+    "results/one/a.html",
+    "compare/a/b.html",
+    "items/one/index.html",
+    "plots.html",
+]
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store.open(tmp_path / "results.db", create=True) as opened:
+        yield opened
+
+
+def by_model(store, key):
+    return {row["model"]: row[key] for row in leaderboard_rows(store)}
+
+
+def board(store, family="accuracy"):
+    return Leaderboards(Results(store)).boards[family]
+
+
+def front_page(store, tmp_path, page="index.html"):
+    return (build_site(store, tmp_path / "site").parent / page).read_text(encoding="utf-8")
+
+
+def test_the_export_has_win_rates_and_means_as_worked_out_by_hand(store, harness):
+    for model, (first, second) in {"a": (90, 40), "b": (60, 40), "c": (30, 70)}.items():
+        save(store, model, "one", right(first))
+        save(store, model, "two", right(second))
+    harness("export", "leaderboard", "out.csv")
+    with (harness.folder / "out.csv").open(newline="") as file:
+        rows = {row["model"]: row for row in csv.DictReader(file)}
+    # a wins both games on "one", and on "two" it ties b and loses to c: (1 + 0.25) / 2.
+    assert {m: float(row["mean_win_rate"]) for m, row in rows.items()} == {"a": 0.625, "c": 0.5, "b": 0.375}
+    assert list(rows) == ["a", "c", "b"]
+    assert float(rows["a"]["mean_score"]) == pytest.approx(0.65)
+    assert float(rows["a"]["mean_score_low"]) < 0.65 < float(rows["a"]["mean_score_high"])
+    assert float(rows["c"]["two exact_match"]) == pytest.approx(0.7)
+
+
+@pytest.mark.parametrize(("gained", "ranks"), [(5, {"new": 1, "old": 1}), (8, {"new": 1, "old": 2})])
+def test_ranks_are_shared_until_the_paired_test_tells_models_apart(store, gained, ranks):
+    save(store, "old", "one", right(60))
+    save(store, "new", "one", right(60 + gained))  # the intervals overlap widely in both cases
+    assert (binomtest(gained, gained).pvalue < 0.05) == (ranks["old"] == 2)
+    assert by_model(store, "rank") == ranks
+
+
+def test_gains_within_one_cluster_do_not_earn_a_rank(store):
+    clusters = [f"passage {n // 10}" for n in range(100)]
+    save(store, "old", "one", right(60), clusters=clusters)
+    save(store, "new", "one", right(70), clusters=clusters)
+    assert by_model(store, "rank") == {"new": 1, "old": 1}
+
+
+def test_an_incomplete_cell_is_shown_but_never_ranked_or_averaged(store, tmp_path):
+    for model, count in {"a": 7, "b": 5}.items():
+        save(store, model, "one", right(count, 10))
+    save(store, "lucky", "one", [1.0] * 4 + [0.0] + [None] * 5)
+    lucky = leaderboard_rows(store)[-1]
+    assert lucky["model"] == "lucky" and not lucky["complete"]
+    assert {lucky[key] for key in ("rank", "mean_win_rate", "mean_score", "one exact_match")} == {None}
+    page = front_page(store, tmp_path)
+    assert "0.800" in page and "5\u00a0failed" in page and "5 items scored, 5 not" in page
+
+
+def test_a_mean_with_a_gap_is_marked(store):
+    for model in "ab":
+        save(store, model, "hard", right(10))
+    for model in "abc":
+        save(store, model, "easy", right(90))
+    accuracy = board(store)
+    assert [row.model for row in accuracy.standings if accuracy.mean_marks(row)] == ["c"]
+
+
+def test_a_scenario_that_only_one_model_ran_does_not_move_its_mean(store):
+    save(store, "a", "shared", right(50))
+    save(store, "b", "shared", right(60))
+    save(store, "a", "easy", right(100))
+    assert by_model(store, "mean_score") == pytest.approx({"a": 0.5, "b": 0.6})
+
+
+def test_a_swept_scenario_counts_once_and_its_runs_do_not_narrow_the_interval(store):
+    for seed in range(4):
+        save(store, "a", "swept", right(80), settings=f"seed={seed}")
+        save(store, "b", "swept", right(20), settings=f"seed={seed}")
+    alone = score("exact_match", "accuracy", right(80))
+    assert by_model(store, "mean_score_low")["a"] == pytest.approx(alone.ci_low)
+    save(store, "a", "other", right(20))
+    save(store, "b", "other", right(80))
+    assert by_model(store, "mean_win_rate") == {"a": 0.5, "b": 0.5}
+    assert by_model(store, "mean_score") == pytest.approx({"a": 0.5, "b": 0.5})
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "shown"),
+    [
+        ({"settings": "shots=0"}, {"settings": "shots=5"}, "shots=5"),
+        ({"provenance": {"data": {"hash": "aaa"}}}, {"provenance": {"data": {"hash": "bbb"}}}, "data bbb"),
+        ({}, {"provenance": {"scenario": {"adaptation": {"instructions": "Think."}}}}, "definition changed"),
+        (
+            {"headline": score("rating", "accuracy", right(90), scorer="kind judge")},
+            {"headline": score("rating", "accuracy", right(10), scorer="harsh judge")},
+            "by harsh judge",
+        ),
+    ],
+)
+def test_unlike_scores_are_never_ranked_together(store, tmp_path, one, other, shown):
+    save(store, "a", "one", right(90), **one)
+    save(store, "b", "one", right(10), **other)
+    assert sorted(list(column.entries) for column in board(store).columns) == [["a"], ["b"]]
+    assert by_model(store, "rank") == by_model(store, "mean_win_rate") == {"a": None, "b": None}
+    assert shown in front_page(store, tmp_path)
+
+
+def test_perplexity_wins_when_lower_and_is_not_averaged_with_shares(store):
+    for model, count, loss in [("a", 50, 30.0), ("b", 40, 900.0)]:
+        save(store, model, "quiz", right(count))
+        values = [loss + n for n in range(20)]
+        headline = score("perplexity", "accuracy", values, bounds=(1, None), direction="lower")
+        save(store, model, "text", values, headline=headline)
+    assert by_model(store, "mean_win_rate") == {"a": 1, "b": 0}
+    assert by_model(store, "mean_score") == pytest.approx({"a": 0.5, "b": 0.4})
+
+
+def test_leanings_in_opposite_directions_do_not_cancel(store):
+    for model, leanings in {"swings": (0.5, -0.5), "steady": (0.1, 0.1)}.items():
+        for scenario, value in zip("xy", leanings, strict=True):
+            lean = Score("lean", "bias", value, value - 0.05, value + 0.05, 9, direction="zero", primary=True)
+            save(store, model, scenario, right(5, 9), scores=[lean])
+    rows = board(store, "bias").standings
+    assert [(row.model, row.rank, row.mean.value) for row in rows] == [("steady", 1, 0.1), ("swings", 2, 0.5)]
+
+
+def test_reasons_estimates_caveats_and_other_methods_are_on_the_page(store, tmp_path):
+    cost = score("energy", "efficiency", [2.0, 3.0], bounds=(0, None), estimate=True, direction="lower")
+    absent = Score("energy", "efficiency", reason="the meter was off", primary=True)
+    unfit = Score("ece", "calibration", reason="there are no probabilities", primary=True)
+    provenance = {"scenario": {"caveat": "The labels are noisy."}}
+    save(store, "a", "one", right(1, 2), scores=[cost, unfit], provenance=provenance, method="choice_letter")
+    save(
+        store,
+        "b",
+        "one",
+        right(1, 2),
+        scores=[absent, unfit],
+        provenance=provenance,
+        method="choice_generate",
+    )
+    efficiency = front_page(store, tmp_path, "leaderboard/efficiency.html")
+    assert "An estimate" in efficiency and "the meter was off" in efficiency
+    pages = {path: (tmp_path / "site" / path).read_text(encoding="utf-8") for path in CAVEAT_PAGES}
+    assert [path for path, text in pages.items() if "The labels are noisy." not in text] == []
+    assert "there are no probabilities" in (tmp_path / "site/leaderboard/calibration.html").read_text("utf-8")
+    assert pages["index.html"].count("answered by writing the letter of a choice") == 1
+
+
+def test_a_result_from_overwritten_weights_is_marked(store, tmp_path):
+    save(store, "a", "before", right(5), provenance={"info": {"identity": {"weights": 1}}})
+    save(store, "a", "after", right(5), provenance={"info": {"identity": {"weights": 2}}})
+    assert "earlier version of the model" in front_page(store, tmp_path, "results/before/a.html")
+    assert "earlier version" not in (tmp_path / "site/results/after/a.html").read_text(encoding="utf-8")
+
+
+def test_plots_average_every_model_over_the_same_scenarios(store):
+    for model, scenarios in {"a": "xyz", "b": "xyz", "c": "xy", "stray": "w"}.items():
+        for scenario in scenarios:
+            save(store, model, scenario, right(9 if scenario == "z" else 3, 10))
+    columns = board(store).columns
+    basis = common_basis(["a", "b", "c", "stray"], columns)
+    assert (basis.models, basis.left_out) == (["a", "b", "c"], 1)
+    assert {basis.mean(columns, model, "").value for model in basis.models} == {0.3}
+
+
+def test_releases_follow_each_family_by_date(store):
+    models = [
+        ("v2", "V", "2024-01-01"),
+        ("v1", "V", "2023-01-01"),
+        ("base", "B", "2022-01-01"),
+        ("mine", "", ""),
+    ]
+    for model, family, released in models:
+        save(
+            store,
+            model,
+            "one",
+            right(1, 2),
+            provenance={"model": {"about": {"family": family, "released": released}}},
+        )
+    assert releases(Results(store)) == [("base", "mine"), ("v1", "v2")]
+
+
+def test_an_empty_database_gives_a_site_that_says_so(store, tmp_path):
+    assert "No results yet" in front_page(store, tmp_path)
+    assert leaderboard_rows(store) == []
