@@ -20,6 +20,7 @@ from harness import config
 from harness.comparison import compare
 from harness.records import Continuation, ModelInfo, Response
 from harness.runner import Session
+from harness.stats import resampling
 
 SCENARIOS, ITEMS = 10, 100
 
@@ -90,7 +91,8 @@ def sweeps(folder, models, count):
             yield compare(session.store, old, new, examples=0)
 
 
-def main(models=30, count=200):
+def main(models=21, count=200):
+    resampling.RESAMPLES = 2  # intervals take most of the time, and play no part in these verdicts
     with tempfile.TemporaryDirectory() as folder:
         found = list(sweeps(Path(folder), models, count))
     rows = [comparison.comparisons for comparison in found]

@@ -9,7 +9,7 @@ from harness.comparison.wording import METHOD
 
 LONGEST = 60_000  # GitHub refuses a comment of more than 65,536 characters
 _OPEN = ("Deciding scores", "Warnings", "Left out", "Other evidence")
-_MARKUP = re.compile(r"[\\`*\[\]|~$!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]\s|^\d+[.)]\s")
+_MARKUP = re.compile(r"[\\`*\[\]|~$!]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?!\d)|^\d+[.)](?!\d)")
 # GitHub turns these into mentions, issue links, emoji and web links even when they are escaped.
 _LINKS = re.compile(r"((?<!\w)@|#(?=\d)|:(?=\S)|\bwww(?=\.)|\bGH(?=-\d))", re.IGNORECASE)
 

@@ -5,7 +5,7 @@ import math
 import random
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -21,9 +21,9 @@ RANDOM_PAIRS = 4000
 
 def order_patterns(texts: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> list[str]:
     """Each pattern as a clause that can follow "the examples"."""
-    found = list(_column_patterns(rows))
     if _adjacent(texts) == "grouped":
-        found.append("have duplicates next to each other")
+        return ["have duplicates next to each other"]  # which would set off every other check as well
+    found = list(_column_patterns(rows))
     for field in number_fields(texts):
         if field.counts() or _sorted(field.values):
             shown = ", ".join(f"{value:.0f}" for value in field.values[:3])
@@ -32,7 +32,7 @@ def order_patterns(texts: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> l
             )
             break
     if _sorted([len(text) for text in texts]):
-        found.append("are sorted by length")
+        found.append("are grouped or sorted by length")
     if _sorted([text.casefold() for text in texts]):
         found.append("are in alphabetical order")
     if not found:
@@ -49,9 +49,9 @@ def _column_patterns(rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         if kind := _adjacent(values):
             kinds.setdefault("are grouped by" if kind == "grouped" else "take turns in", []).append(name)
         elif _sorted([value.casefold() for value in plain]):
-            kinds.setdefault("are sorted by", []).append(name)
+            kinds.setdefault("are grouped or sorted by", []).append(name)
         elif _sorted([len(value) for value in plain]):
-            kinds.setdefault("are sorted by the length of", []).append(name)
+            kinds.setdefault("are grouped or sorted by the length of", []).append(name)
     for clause, names in kinds.items():
         yield f"{clause} {', '.join(map(repr, names[:4]))}{', ...' * (len(names) > 4)}"
 
@@ -77,7 +77,7 @@ def _text_patterns(texts: Sequence[str]) -> list[str]:
     return []
 
 
-def _adjacent(values: Sequence[str]) -> str:
+def _adjacent(values: Sequence[Hashable]) -> str:
     """Whether equal values are neighbours more often than chance ("grouped"), or less ("alternating")."""
     size = len(values)
     chance = sum(count * (count - 1) for count in Counter(values).values()) / (size * (size - 1))
@@ -88,7 +88,9 @@ def _adjacent(values: Sequence[str]) -> str:
 
 
 def _sorted(values: Any) -> bool:
-    """Whether neighbours rise, or fall, more often than chance. Sorting in blocks counts too."""
+    """Whether neighbours rise, fall or tie more often than chance. Sorting in blocks counts too."""
+    if _adjacent(values) == "grouped":
+        return True
     steps = [(second > first) * 1 - (second < first) * 1 for first, second in pairwise(values)]
     moves = sum(map(abs, steps))
     if moves < 5:

@@ -1,0 +1,132 @@
+import pytest
+
+from tests.support import write_jsonl
+
+QUESTIONS = [{"id": f"q{n}", "question": f"Is <b>{n}</b> | odd?", "answer": f"a{n}"} for n in range(100)]
+
+
+@pytest.fixture
+def run(harness):
+    def record(model, right, questions=QUESTIONS, skip=0, status=0):
+        """Run recorded outputs that are right on the first `right` of the usual questions."""
+        known = {row["answer"] for row in QUESTIONS[:right]}
+        outputs = [
+            {"id": q["id"], "output": q["answer"] if q["answer"] in known else "no"} for q in questions
+        ]
+        write_jsonl("quiz.jsonl", questions)
+        write_jsonl(f"{model}.jsonl", outputs[skip:])
+        harness(
+            "run",
+            f"model={model}.jsonl",
+            f"model.name={model}",
+            "scenario=quiz.jsonl",
+            "site=null",
+            status=status,
+        )
+
+    record("old", 60)
+    return record
+
+
+def test_the_verdict_with_the_items_that_changed(harness, run):
+    run("new", 68)
+    found = harness("compare", "old", "new", "--json").json
+    expected = {"scenario": "quiz", "metric": "answer_match", "n": 100, "verdict": "better"}
+    expected |= {"difference": 0.08, "p_value": 0.0078125, "p_adjusted": 0.0078125}
+    assert {key: found["comparisons"][0][key] for key in expected} == pytest.approx(expected)
+    assert 0 < found["comparisons"][0]["ci_low"] < 0.08 < found["comparisons"][0]["ci_high"]
+    assert {row["verdict"] for row in found["comparisons"]} == {"better"}
+    assert (found["scenarios"][0]["fixed"], found["scenarios"][0]["broke"]) == (
+        [f"q{n}" for n in range(60, 68)],
+        [],
+    )
+    text = harness("compare", "old", "new").out
+    assert "Is <b>60</b> | odd?" in text
+    assert text.endswith("new is better than old in accuracy (quiz).\n")
+
+
+def test_no_clear_difference_says_what_could_have_been_missed(harness, run):
+    run("new", 63)
+    text = harness("compare", "old", "new", "--fail-on-regression").out
+    assert "items would settle it" in text
+    assert "could have gone unseen" in text
+
+
+def test_the_gate_and_its_margin(harness, run):
+    run("new", 50)
+    harness("compare", "old", "new")
+    assert (
+        "answer_match on quiz (-0.100)"
+        in harness("compare", "old", "new", "--fail-on-regression", status=3).err
+    )
+    harness("compare", "old", "new", "--fail-on-regression", "--margin", 0.09, status=3)
+    passed = harness("compare", "old", "new", "--fail-on-regression", "--margin", 0.1, "--json").json
+    assert passed["gate"]["outcome"] == "passed"
+    harness("compare", "new", "old", "--fail-on-regression")
+
+
+def test_an_incomplete_side_is_warned_of_and_cannot_pass_the_gate(harness, run):
+    run("new", 60, skip=30, status=1)
+    found = harness("compare", "old", "new", "--json").json
+    assert (found["comparisons"][0]["n"], found["comparisons"][0]["difference"], found["complete"]) == (
+        70,
+        0,
+        False,
+    )
+    assert "30 of 100 items failed" in found["warnings"][0]
+    harness("compare", "old", "new", "--fail-on-regression", status=1)
+
+
+def test_rows_pair_by_content_not_by_position_or_id_alone(harness, run):
+    moved = [row | {"id": f"q{99 - n}"} for n, row in enumerate(QUESTIONS)][::-1]
+    run("moved", 60, moved)
+    found = harness("compare", "old", "moved", "--json").json
+    assert (found["comparisons"][0]["n"], found["scenarios"][0]["broke"]) == (100, [])
+
+    run("edited", 60, [row | {"answer": "other"} for row in QUESTIONS[:20]] + QUESTIONS[20:])
+    found = harness("compare", "old", "edited", "--json").json
+    assert (found["comparisons"][0]["n"], found["verdict"]) == (80, "unclear")
+    assert "20 items whose question or answer changed" in found["left_out"][0]
+
+
+def test_nothing_in_common_is_never_a_pass(harness, run):
+    run("new", 60, [row | {"question": f"Another {row['id']}"} for row in QUESTIONS])
+    assert "could not be compared" in harness("compare", "old", "new", status=1).out
+    harness("compare", "old", "new", "--fail-on-regression", status=1)
+
+
+def test_markdown_and_html_are_written_even_when_the_gate_fails(harness, run):
+    run("new", 50)
+    harness(
+        "compare",
+        "old",
+        "new",
+        "--markdown",
+        "out/pr.md",
+        "--html",
+        "page.html",
+        "--fail-on-regression",
+        status=3,
+    )
+    for name in ("out/pr.md", "page.html"):
+        text = (harness.folder / name).read_text(encoding="utf-8")
+        assert "&lt;b&gt;50&lt;/b&gt;" in text
+        assert "new is worse than old" in text
+    assert "odd?" not in harness("compare", "old", "new", "--markdown", "report.items=false").out
+
+
+def test_bad_input_is_explained(harness, run):
+    run("new", 60)
+    for arguments, message in [
+        (["old", "nwe"], "Did you mean 'new'?"),
+        (["old", "old"], "model.name="),
+        (["old", "new", "scenario=quizz"], "Did you mean 'quiz'?"),
+        (["old", "new", "metric=acuracy"], "Did you mean 'accuracy'?"),
+        (["old", "new", "--margin", "0.1"], "--fail-on-regression"),
+        (["old", "new", "--fail-on-regression", "--margin", "2"], "0.02"),
+        (["old", "new", "--fail-on-regression", "--margin", "nan"], "0.02"),
+        (["old", "new", "--html", "results.db"], "is the database"),
+        (["old", "new", "--json", "--markdown"], "Name a file"),
+        (["old", "new", "db=absent.db"], "absent.db"),
+    ]:
+        assert message in harness("compare", *arguments, status=2).err
