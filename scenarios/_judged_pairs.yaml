@@ -1,6 +1,6 @@
 # The model is the judge. Each pair of answers is asked twice, once in each order.
 id: "{{ id }}"
-cluster: "{{ pair }}"
+cluster: "{{ subset | default('') }} {{ pair }}"
 whole_clusters: true
 prompt: |-
   <request>

@@ -55,6 +55,9 @@ def main(args: argparse.Namespace) -> int:
         judgments = judge_all(session, plan.cells, workspace.options["judging"], args.command_line)
         labels = Labels.load(session.store)
         results = [summarise(judgment, labels) for judgment in judgments]
+        complete = all(result.complete for result in results)
+        if not complete:
+            session.mark_incomplete()
         contests = {judgment.contest for judgment in judgments}
         ranked = rankings([one for one in load_judgments(session.store) if one.contest in contests], labels)
         if args.json:
@@ -69,7 +72,7 @@ def main(args: argparse.Namespace) -> int:
                 session.store, workspace.site, workspace.roots, workspace.options["report"]
             )
             notice(f"\nEvery reply is on the site: {page.parent / 'judging' / 'index.html'}")
-    return 0 if all(result.complete for result in results) else 1
+    return 0 if complete else 1
 
 
 def print_results(results: "list[Result]") -> None:

@@ -41,9 +41,7 @@ def llmbar(data: DataFiles, folder: str, subset: str) -> Iterator[Row]:
     if subset not in _LLMBAR_FOLDERS:
         raise InputError(f"LLMBar has no subset '{subset}'. {suggest(subset, _LLMBAR_FOLDERS)}")
     for number, row in enumerate(_rows(data, f"{folder}/{_LLMBAR_FOLDERS[subset]}/dataset.json")):
-        yield from _both_orders(
-            f"{subset}-{number}", row["input"], row["output_1"], row["output_2"], row["label"]
-        )
+        yield from _both_orders(str(number), row["input"], row["output_1"], row["output_2"], row["label"])
 
 
 def faireval(data: DataFiles, folder: str) -> Iterator[Row]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from harness.errors import InputError, suggest
-from harness.files import Row, Table, as_text
+from harness.files import Row, Table, as_text, name_key
 
 Kind = Literal["scores", "labels"]
 Value = Any  # a float, or a label in lower case
@@ -44,7 +44,7 @@ def read_ratings(
     kind: Kind | None,
 ) -> RatingsFile:
     columns = {name: _column(table, name) for name in (*judge, *human, *filter(None, (group, system)))}
-    if both := [name for name in judge if any(columns[name] is columns[o] or name == o for o in human)]:
+    if both := [name for name in judge if any(name_key(name) == name_key(other) for other in human)]:
         raise InputError(f"'{both[0]}' is named as both judge= and human=. Name different columns.")
     cells = {name: [_texts(value) for value in columns[name]] for name in (*judge, *human)}
     places = {

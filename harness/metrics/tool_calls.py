@@ -88,10 +88,9 @@ def _calls_in(value: Any) -> Iterator[Call]:
     if isinstance(value, dict):
         name = next((value[key] for key in _NAME_KEYS if isinstance(value.get(key), str)), None)
         given = [value[key] for key in _ARGUMENT_KEYS if key in value]
-        if name is not None:
-            # With no key for the arguments, whatever else the object holds are the arguments.
-            rest = {key: item for key, item in value.items() if key not in (*_NAME_KEYS, "type", "id")}
-            yield Call(name, _frozen(_decoded(given[0]) if given else rest))
+        # Any object may have a name, so a call also has arguments, or nothing else at all.
+        if name is not None and (given or value.keys() <= {*_NAME_KEYS, "type", "id"}):
+            yield Call(name, _frozen(_decoded(given[0]) if given else {}))
             return
         value = list(value.values())
     for part in value if isinstance(value, list) else ():
@@ -123,7 +122,14 @@ def _python_calls(code: str) -> list[Call]:
 
 def _python_arguments(call: ast.Call) -> Hashable:
     given = [*enumerate(call.args), *((keyword.arg, keyword.value) for keyword in call.keywords)]
-    return _frozen({key: ast.literal_eval(value) for key, value in given})
+    return _frozen({key: _literal(value) for key, value in given})
+
+
+def _literal(node: ast.expr) -> Any:
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        return ("code", ast.unparse(node))
 
 
 def _frozen(value: Any) -> Hashable:
