@@ -20,7 +20,11 @@ def read_json(path: Path, text: str, expect: frozenset[str], part: str | None) -
     values = list(_values(path, text))
     unit = "line"
     notices: tuple[str, ...] = ()
-    if len(values) == 1:
+    # One line of JSON Lines is one row, whatever lists it holds.
+    one_line = (
+        path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")) and "\n" not in text.strip()
+    )
+    if len(values) == 1 and not (one_line and isinstance(values[0][1], dict)):
         records, notices = _unwrap(path, values[0][1], expect, part)
         if records is not None:
             values, unit = list(enumerate(records, 1)), "record"

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 import zipfile
+from collections import defaultdict
 from dataclasses import replace
 from decimal import ROUND_HALF_UP, Context, Decimal
 from pathlib import Path
@@ -19,6 +20,7 @@ from harness.files.table import Table
 _NUMBER_FORMAT = re.compile(
     r"(?P<before>[$£€¥]?)(?P<whole>[#,]*0+)(?:\.(?P<decimals>0+))?(?P<after>%| ?[$£€¥])?"
 )
+_Cells = dict[tuple[int, int], Any]  # by row number and column index
 _WIDE_ENOUGH = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
@@ -43,11 +45,12 @@ def read_workbook(path: Path, data: bytes, expect: frozenset[str], part: str | N
 
 
 def _read(path: Path, values: Any, formulas: Any, expect: frozenset[str], part: str | None) -> Table:
-    visible = (sheet for sheet in values.worksheets if sheet.sheet_state == "visible")
-    sheets = {sheet.title: rows for sheet in visible if (rows := _filled_rows(path, sheet))}
-    if not sheets:
+    sheets = {
+        sheet.title: _cells(path, sheet) for sheet in values.worksheets if sheet.sheet_state == "visible"
+    }
+    records = {title: rows for title, cells in sheets.items() if (rows := _as_records(cells))}
+    if not records:
         return Table(path, (), (), "row")
-    records = {title: _as_records(rows) for title, rows in sheets.items()}
     scores = {
         title: min(2, grid.recognised(rows[grid.find_header(rows, expect)][1], expect))
         for title, rows in records.items()
@@ -55,9 +58,8 @@ def _read(path: Path, values: Any, formulas: Any, expect: frozenset[str], part: 
     title = choose_part(path, scores, part, "sheets")
     _check_formulas(path, sheets[title], formulas[title])
     table = grid.to_table(path, records[title], expect, "row")
-    notices = [f"{path.name}: the rows are those of the sheet '{title}'."] if len(sheets) > 1 else []
-    dates = (cell for cells in sheets[title].values() for cell in cells if cell.is_date and cell.value)
-    if date := next(dates, None):
+    notices = [f"{path.name}: the rows are those of the sheet '{title}'."] if len(records) > 1 else []
+    if date := next((cell for cell in sheets[title].values() if cell.is_date and cell.value), None):
         notices.append(
             f"{path.name}: cell {date.coordinate} holds a date or time, read as '{_shown(date)}'. "
             "Format cells as Text to keep another spelling."
@@ -65,44 +67,34 @@ def _read(path: Path, values: Any, formulas: Any, expect: frozenset[str], part: 
     return replace(table, notices=(*notices, *table.notices))
 
 
-def _filled_rows(path: Path, sheet: Any) -> dict[int, tuple[Any, ...]]:
+def _cells(path: Path, sheet: Any) -> _Cells:
+    """Those with a value, and formulas whose result is empty text."""
     sheet.reset_dimensions()  # The stated size is often wrong, and would cut rows off.
-    rows = {}
-    for number, cells in enumerate(sheet.iter_rows(), 1):
-        used = [
-            index for index, cell in enumerate(cells) if cell.value is not None and str(cell.value).strip()
-        ]
-        if used:
-            check_shape(path, number, used[-1] + 1)
-            rows[number] = cells
-    return rows
+    cells = {}
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        for index, cell in enumerate(row):
+            if cell.value is not None or cell.data_type == "str":
+                check_shape(path, number, index + 1)
+                cells[number, index] = cell
+    return cells
 
 
-def _as_records(rows: dict[int, tuple[Any, ...]]) -> list[grid.Record]:
-    texts = {number: [_shown(cell) for cell in cells] for number, cells in rows.items()}
-    width = max(index + 1 for cells in texts.values() for index, text in enumerate(cells) if text)
-    return [(number, (cells + [""] * width)[:width]) for number, cells in texts.items()]
+def _as_records(cells: _Cells) -> list[grid.Record]:
+    width = max((index + 1 for _, index in cells), default=0)
+    rows: dict[int, list[str]] = defaultdict(lambda: [""] * width)
+    for (number, index), cell in cells.items():
+        rows[number][index] = _shown(cell)
+    return [(number, texts) for number, texts in rows.items() if grid.filled(texts)]
 
 
-def _check_formulas(path: Path, rows: dict[int, tuple[Any, ...]], formulas: Any) -> None:
+def _check_formulas(path: Path, results: _Cells, sheet: Any) -> None:
     """A formula that was never calculated would pass for an empty cell, and a failed one for text."""
-    formulas.reset_dimensions()
-    for number, cells in enumerate(formulas.iter_rows(), 1):
-        for index, cell in enumerate(cells):
-            if cell.data_type != "f":
-                continue
-            result = rows[number][index] if number in rows else None
-            if (
-                result is None
-                or result.data_type == "e"
-                or (result.value is None and result.data_type == "n")
-            ):
-                if result is None and rows.keys() and number > max(rows):
-                    continue  # formulas filled down past the last row
-                raise InputError(
-                    f"{path}, cell {cell.coordinate}: the formula {str(cell.value)[:40]} has no result. "
-                    "Recalculate and save the workbook, or format the cell as Text if it is not a formula."
-                )
+    for place, cell in _cells(path, sheet).items():
+        if cell.data_type == "f" and (place not in results or results[place].data_type == "e"):
+            raise InputError(
+                f"{path}, cell {cell.coordinate}: the formula {str(cell.value)[:40]} has no result. "
+                "Recalculate and save the workbook, or format the cell as Text if it is not a formula."
+            )
 
 
 def _shown(cell: Any) -> str:

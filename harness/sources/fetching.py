@@ -17,6 +17,18 @@ def fetch_url(url: str, mirror: Path | None) -> Path:
     return DataFiles(mirror).url(url)
 
 
+def url_place(url: str) -> Path:
+    """Where a mirror keeps the file. A query goes before the name, so that the extension survives."""
+    address = urlsplit(url)
+    if address.scheme not in ("http", "https") or not address.netloc:
+        raise InputError(f"'{url}' is not an http or https address. For a local file, use source.path.")
+    *folders, name = unquote(address.path).strip("/").split("/")
+    if address.query:
+        name = f"{quote(address.query, safe='=')}_{name}"
+    host = address.netloc.rpartition("@")[2].replace(":", "_")
+    return _inside("urls", host, *folders, name or "index")
+
+
 class DataFiles:
     """Finds data, and remembers what was asked for, which is what `harness mirror` copies."""
 
@@ -29,14 +41,7 @@ class DataFiles:
         self.used: dict[Path, Path] = {}  # a file's place in a mirror -> where it is now
 
     def url(self, url: str) -> Path:
-        address = urlsplit(url)
-        if address.scheme not in ("http", "https") or not address.netloc:
-            raise InputError(f"'{url}' is not an http or https address. For a local file, use source.path.")
-        *folders, name = unquote(address.path).strip("/").split("/")
-        if address.query:
-            name = f"{quote(address.query, safe='=')}_{name}"
-        host = address.netloc.rpartition("@")[2].replace(":", "_")
-        place = _inside("urls", host, *folders, name or "index")
+        place = url_place(url)
         path = (self.mirror or cache_folder()) / place
         if not path.is_file():
             if self.mirror:
