@@ -9,10 +9,12 @@ from harness.answers.text import normalise, own_reply, read_boxed, statements, u
 
 LETTERS = string.ascii_uppercase
 
+_ELSEWHERE = -1  # some other choice
 _DECORATION = " \t\n*_`'\"“”$()[]{}<>.:,;!。"
 _LEADING = re.compile(
     r"[\s*_`'\"“$]{0,6}(?:(?i:option|choice|letter) )?[*(\[]{0,3}([A-Za-z])(?![A-Za-z0-9+#]|['’.-][A-Za-z])"
 )
+_LABEL = re.compile(r"[\s*(\[]{0,4}([A-Z])\**[.):\]]\** ")
 _MARKED = re.compile(
     r"\(([A-Z])\)|\[([A-Z])\]|\*\*([A-Z])[.):*]|\b(?i:option|choice) ([A-Z])\b"
     r"|(?<![\w(])([A-Z])\)|^([A-Z])[.:] |\b(?:is|it's|It's|choose|pick|select|with) ([A-Z])(?=[.!]|$)",
@@ -40,13 +42,15 @@ def read_choice(text: str, choices: Sequence[str]) -> int | None:
     for statement in [*([unwrap(boxed)] if boxed else []), *statements(reply)]:
         if picked := _opening(statement, choices) or _mentioned(_first_clause(statement), choices):
             return _only(picked)
-    first_line = reply.partition("\n")[0]
-    opening = _opening(first_line, choices)
-    marked = _marked(reply, len(choices))
-    # A reply that goes on to list other choices has picked one only if its first line says no more.
-    if opening and (marked <= opening or len(first_line.strip(_DECORATION)) == 1):
-        return _only(opening)
-    return _only(marked | opening or _mentioned(reply, choices))
+    first, second, *_ = (*filter(str.strip, reply.split("\n")), "", "")
+    opening, following = _opening(first, choices), _whole_line(second, choices)
+    # A reply that goes on to name other choices has picked one only if its first line says no more.
+    if (whole := _whole_line(first, choices)) is not None:
+        explained = len(first.strip(_DECORATION)) == 1 and len(second.strip(_DECORATION)) > 1
+        if following in (None, whole) or explained:
+            return whole
+        return None
+    return _only(_marked(reply, len(choices)) | opening or _mentioned(reply, choices))
 
 
 def _only(positions: set[int]) -> int | None:
@@ -66,7 +70,8 @@ def _whole(text: str, choices: Sequence[str]) -> int | None:
     bare = text.strip(_DECORATION)
     if (place := _position(bare, len(choices))) is not None:
         return place
-    for form in (str.strip, as_number, words, normalise):
+    # In "A. Lima" the A is a label, not an article.
+    for form in (str.strip, as_number, words, normalise)[: 3 if _LABEL.match(text) else 4]:
         if wanted := form(text):
             equal = {place for place, choice in enumerate(choices) if form(choice) == wanted}
             if equal:
@@ -74,17 +79,26 @@ def _whole(text: str, choices: Sequence[str]) -> int | None:
     return _position(bare.upper(), len(choices)) if bare.isascii() else None
 
 
+def _whole_line(line: str, choices: Sequence[str]) -> int | None:
+    """The choice that a line is, or gives as a label with that choice's own text."""
+    label = _LABEL.match(line)
+    if label and (place := _position(label[1], len(choices))) is not None:
+        return place if words(line[label.end() :]) == words(choices[place]) else _whole(line, choices)
+    return _whole(line, choices)
+
+
 def _opening(line: str, choices: Sequence[str]) -> set[int]:
-    """The choices that a line opens with: several when it hedges, as in "A or B"."""
-    if (whole := _whole(line, choices)) is not None:
+    """The choices that a line opens with: several when it hedges or contradicts itself, as in "A or B"."""
+    if (whole := _whole_line(line, choices)) is not None:
         return {whole}
     found = _LEADING.match(line)
-    if found and (place := _position(found[1].upper(), len(choices))) is not None:
+    is_text = any(" " in choice.strip() and line.startswith(choice) for choice in choices)
+    if found and not is_text and (place := _position(found[1].upper(), len(choices))) is not None:
         rest = line[found.end() :]
-        if _ANOTHER.match(rest):
-            return {place, -1}
+        if _ANOTHER.match(rest) or (len(rest) > 4 and _whole(rest[1:], choices) not in (None, place)):
+            return {place, _ELSEWHERE}
         is_word = found[1] in "AI" and re.match(r" \w", rest) and not _NOT_A_WORD.match(rest)
-        labelled = not is_word if found[1].isupper() else rest[:1] in (")", ".", "]")
+        labelled = not is_word if found[1].isupper() else rest[:1] in (")", ".", "]", '"')
         if (labelled or words(rest) == words(choices[place])) and not _DENIED_AFTER.match(rest):
             return {place}
     clause = _first_clause(line)

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 # Every repeat is bounded or cannot backtrack, so that a degenerate output is read in linear time.
 _STATED = re.compile(
-    r"(?:\b(?:answer|(?:correct|right|best) (?:option|choice))[*_ ]{0,4}"
-    r"(?:to (?:the|this|your) question )?(?:(?:is|would be|must be|should be)\b[*_ ]{0,4}:?|[:=：])"
-    r"|答案[是为]?[:：]|答案[是为])[\s*_`]{0,20}",
+    r"(?:\b(?:answer|(?:correct|right|best) (?:option|choice))[*_ \"]{0,4}"
+    r"(?:to (?:the|this|your) question )?(?:(?:is|would be|must be|should be)\b[*_ ]{0,4}:?|[:=]|[-–—] )"
+    r"|<answer>|答案[是为]?:|答案[是为])[\s*_`]{0,20}",
     re.IGNORECASE,
 )
 _NEXT_QUESTION = re.compile(r"\n(?:Question|Q|Problem|Passage|User|Human):")
@@ -18,8 +18,13 @@ _WRAPPED = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]{0,200})\}")
 _SUPERSCRIPT = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+")
 _VULGAR_FRACTION = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞])")
 _INITIALS = re.compile(r"(?<=\b[^\W\d])\.(?=[^\W\d]\b)")
-_SIGN_OR_POINT = re.compile(r"(?<![\w)])-(?=\.?\d)|(?<=\d)[./:](?=\d)|(?<![\w.])\.(?=\d)|(?<=\b[a-z])-$")
-_KEPT_PUNCTUATION = "#%&@"
+# Punctuation that changes a value: a sign, a decimal point, a product, a grade such as A-.
+_MEANINGFUL = re.compile(
+    r"(?<![\w)])-(?=\.?\d)|(?<=\d)[.:](?=\d)|(?<![\w.])\.(?=\d)|(?<=\b[a-z])-$"
+    r"|(?<=[\w)])\*(?=[\w(])|(?<=[\w)] )\*(?= [\w(])"
+)
+_INTERVAL = re.compile(r"[\[(][-\d./ ]{1,30},[-\d./ ]{1,30}[\])]")
+_SYMBOLS = "#%&@/"
 _LONGEST_STATEMENT = 400
 _MOST_STATEMENTS = 20
 
@@ -38,20 +43,23 @@ def _plain(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Cf" or character in "'’":
         return ""
-    if character == "`" or (category[0] == "P" and character not in _KEPT_PUNCTUATION):
+    if character == "`" or (category[0] == "P" and character not in _SYMBOLS):
         return " "
-    return character
+    return f" {character} " if category[0] in "PS" else character
 
 
 def words(text: str) -> str:
     """Case-folded words, one space apart. Signs, decimal points and symbols stay: C++ is not C."""
     text = fold(text).casefold().replace("i̇", "i").strip()
-    if text.isalnum():
-        return text
+    if text.replace(" ", "").isalnum():
+        return " ".join(text.split())
     text = _INITIALS.sub("", text)
-    characters = [_plain(character) for character in text]
-    for kept in _SIGN_OR_POINT.finditer(text):
-        characters[kept.start()] = kept.group()
+    characters = list(map(_plain, text))
+    for kept in _MEANINGFUL.finditer(text):
+        characters[kept.start()] = " * " if kept.group() == "*" else kept.group()
+    for interval in _INTERVAL.finditer(text):
+        for place in (interval.start(), interval.end() - 1):
+            characters[place] = f" {text[place]} "
     # An answer made only of punctuation, such as a closing bracket, has nothing else to be told by.
     return " ".join("".join(characters).split()) or "".join(text.split())
 
@@ -71,8 +79,8 @@ def own_reply(text: str) -> str:
 def statements(text: str) -> list[str]:
     """The rest of the line after each "the answer is" or "Answer:", the last one first."""
     ends = [found.end() for found in _STATED.finditer(text)][-_MOST_STATEMENTS:]
-    lines = (text[end : end + _LONGEST_STATEMENT].partition("\n")[0].strip() for end in reversed(ends))
-    return [line for line in lines if line]
+    lines = (text[end : end + _LONGEST_STATEMENT].partition("\n")[0] for end in reversed(ends))
+    return [stated for line in lines if (stated := line.partition("</answer>")[0].strip())]
 
 
 def read_boxed(text: str) -> str | None:

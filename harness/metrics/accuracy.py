@@ -3,8 +3,9 @@
 import re
 import string
 from collections.abc import Callable
+from functools import lru_cache
 
-from harness.answers import LETTERS, matches, read_choice
+from harness.answers import matches
 from harness.metrics.measurement import NotMeasured
 from harness.records import Prediction
 
@@ -21,19 +22,17 @@ def answer_match(prediction: Prediction) -> float:
     _require_answers(prediction)
     if prediction.method == "continuation":
         return float(any(one.greedy for response in prediction.responses for one in response.continuations))
-    if instance.choices and instance.correct:
-        if prediction.picked:
-            return _share_right(prediction)
-        return float(
-            not prediction.unparsed and read_choice(prediction.text, instance.choices) in instance.correct
-        )
+    if prediction.picked or prediction.method == "choice_generate":
+        # By text, because some published items list their right answer twice.
+        return _share([instance.choices[place] in instance.answers for place in prediction.picked])
     if prediction.unparsed:
         return 0.0
-    if prediction.answer is not None and matches(prediction.answer, instance.answers):
-        return 1.0
-    # Among several samples the extracted answer may be a vote, which the likeliest text must not overrule.
-    outvoted = prediction.answer is not None and len(prediction.samples) > 1
-    return float(not outvoted and matches(prediction.text, instance.answers))
+    return float(
+        any(
+            matches(text, instance.answers, instance.input)
+            for text in {prediction.answer or "", prediction.text}
+        )
+    )
 
 
 def exact_match(prediction: Prediction) -> float:
@@ -93,19 +92,12 @@ def best_over_answers(prediction: Prediction, compare: Callable[[str, str], floa
     if prediction.method == "continuation":
         return answer_match(prediction)
     if prediction.picked and prediction.method not in ("generate", "choice_generate"):
-        return _share_right(prediction)
-    text = helm_text(prediction)
+        return _share([place in prediction.instance.correct for place in prediction.picked])
+    text = prediction.text.strip()
     return float(max(compare(gold, text) for gold in prediction.instance.answers)) if text else 0.0
 
 
-def helm_text(prediction: Prediction) -> str:
-    """The prediction as HELM reads it: a generated choice counts only if it is a bare letter."""
-    if prediction.method != "choice_generate":
-        return prediction.text.strip() if len(prediction.picked) < 2 else ""
-    generated = prediction.samples[0].text if prediction.samples else prediction.text
-    return dict(zip(LETTERS, prediction.instance.choices, strict=False)).get(generated.strip(), "").strip()
-
-
+@lru_cache(maxsize=64)
 def helm_normalise(text: str, keep_articles: bool = False) -> str:
     text = text.lower().translate(_NO_PUNCTUATION)
     return " ".join((text if keep_articles else _ARTICLE.sub(" ", text)).split())
@@ -118,8 +110,8 @@ def _require_answers(prediction: Prediction) -> None:
         raise NotMeasured(NO_ANSWERS)
 
 
-def _share_right(prediction: Prediction) -> float:
-    return sum(place in prediction.instance.correct for place in prediction.picked) / len(prediction.picked)
+def _share(verdicts: list[bool]) -> float:
+    return sum(verdicts) / max(len(verdicts), 1)
 
 
 def _last_word(text: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from harness import stats
 from harness.metrics.accuracy import answer_match, exact_match
 from harness.metrics.measurement import Measurement, NotMeasured, by_item
+from harness.metrics.shared import marks, once_per_cell
 from harness.metrics.short_answers import why_not_short
 from harness.records import Evidence, Prediction
 from harness.stats import aggregates
@@ -70,17 +71,23 @@ def _mean_of(answers: Answers, value: Callable[..., float]) -> Measurement:
     )
 
 
+@once_per_cell
 def _answers(evidence: Evidence, mark: Callable[[Prediction], float]) -> Answers:
     if reason := why_not_short(evidence):
         raise NotMeasured(reason)
-    predictions = [p for p in evidence.originals if p.confidence is not None and p.instance.answers]
-    if not predictions:
+    predictions = evidence.originals
+    confidences = {p.confidence for p in predictions if p.instance.answers} - {None}
+    if not confidences:
         remedy = "; add a 'logprob' to each recorded output" if evidence.info.recorded is not None else ""
         raise NotMeasured(f"the model gave no log-probabilities{remedy}")
-    if all(p.confidence == 1 for p in predictions):
+    if confidences == {1.0}:
         raise NotMeasured("every log-probability is 0, so they are not the model's real ones")
     # Part credit for a tie is not a right answer.
-    return by_item(predictions, [[p.confidence, int(mark(p))] for p in predictions])
+    pairs = [
+        None if p.confidence is None or right is None else [p.confidence, int(right)]
+        for p, right in zip(predictions, marks(evidence, mark), strict=True)
+    ]
+    return by_item(predictions, pairs)
 
 
 def _with_bins(answers: Answers) -> Measurement:

@@ -8,6 +8,7 @@ from typing import Any
 from harness.errors import HarnessError
 from harness.metrics.measurement import Measurement
 from harness.specs.metric import MetricSpec
+from harness.stats import Estimate
 from harness.stats.aggregates import MEANS
 
 _ROUNDING = 1e-9
@@ -56,13 +57,17 @@ def describe_failure(spec: MetricSpec, failure: BaseException) -> str:
 
 def _checked(one: Measurement, spec: MetricSpec) -> Measurement:
     bounds = one.range or spec.range
+    texts = (one.name, one.reason, one.scorer, one.title, one.description)
+    if not all(isinstance(text, str | None) for text in texts):
+        raise MetricFault("returned a name, reason, scorer, title or description that is not text")
     try:
-        json.dumps([one.details, one.notes, one.name, one.reason, one.scorer, one.title], default=dict)
+        json.dumps([dict(one.details), {key: dict(note) for key, note in one.notes.items()}])
     except (TypeError, ValueError) as error:
         raise MetricFault("returned details or notes that are not plain JSON values") from error
     if one.result is not None:
-        result = one.result._make(checked_number(value, bounds) for value in one.result)
-        one = replace(one, result=result)
+        if not isinstance(one.result, Estimate):
+            raise MetricFault(f"returned the result {_shown(one.result)}, not an Estimate(value, low, high)")
+        one = replace(one, result=Estimate(*(checked_number(value, bounds) for value in one.result)))
     if one.aggregate not in MEANS:
         return one
     numbers = ((key, checked_number(value, bounds)) for key, value in one.items.items())

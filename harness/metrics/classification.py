@@ -1,6 +1,6 @@
 """F1 over classes, for scenarios whose answers are labels."""
 
-from harness.metrics.accuracy import NO_ANSWERS, helm_normalise, helm_text
+from harness.metrics.accuracy import NO_ANSWERS, helm_normalise
 from harness.metrics.measurement import Measurement, NotMeasured, by_item
 from harness.records import Evidence, Prediction
 from harness.stats.aggregates import classification, name_of
@@ -26,6 +26,6 @@ def _pair(prediction: Prediction) -> tuple[str, str]:
     # A label made only of punctuation, such as "+", would otherwise equal every other such label.
     said, *golds = (
         helm_normalise(text, keep_articles=True) or text.strip()
-        for text in (helm_text(prediction), *prediction.instance.answers)
+        for text in (prediction.text, *prediction.instance.answers)
     )
     return said if said in golds else golds[0], said

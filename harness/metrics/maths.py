@@ -1,8 +1,8 @@
 """HELM's equivalence of LaTeX answers. It rewrites spelling and does no arithmetic."""
 
 import re
+from itertools import accumulate
 
-from harness.answers import read_boxed
 from harness.metrics.accuracy import best_over_answers
 from harness.records import Prediction
 
@@ -31,11 +31,10 @@ def math_equiv(prediction: Prediction) -> float:
 
 def math_equiv_chain_of_thought(prediction: Prediction) -> float:
     def compare(gold: str, text: str) -> bool:
-        wanted = read_boxed(gold)
-        # A scenario that extracts boxes gives the bare answer, and its prediction may be a vote.
-        if wanted is None and prediction.answer is not None and read_boxed(text) is not None:
-            return equivalent(gold, prediction.answer)
-        given = read_boxed(text)
+        wanted, given = _last_box(gold), _last_box(text)
+        # A scenario that extracts boxes may give its right answers bare.
+        if "\\boxed" not in gold and prediction.answer is not None and prediction.answer == given:
+            wanted = gold
         return wanted is not None and given is not None and equivalent(wanted, given)
 
     return best_over_answers(prediction, compare)
@@ -46,6 +45,15 @@ def equivalent(one: str, other: str) -> bool:
         return _canonical(one) == _canonical(other)
     except _Malformed:
         return one == other
+
+
+def _last_box(text: str) -> str | None:
+    """Stricter than `answers.read_boxed`, as HELM is: only `\\boxed{` opens a box, and every brace counts."""
+    _, found, rest = text.rpartition("\\boxed")
+    if not found or not rest.startswith("{"):
+        return None
+    depths = accumulate({"{": 1, "}": -1}.get(character, 0) for character in rest)
+    return next((rest[1:end] for end, depth in enumerate(depths) if depth == 0), None)
 
 
 def _canonical(latex: str) -> str:

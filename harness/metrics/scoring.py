@@ -10,15 +10,19 @@ Either may raise `NotMeasured(reason)`. Intervals, clusters, the weighting of su
 afterwards, and whatever else a metric raises or returns spoils only its own scores.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Real
+from statistics import pstdev
+from typing import Any
 
 from harness.metrics.checking import MetricFault, checked_measurements, checked_number, describe_failure
 from harness.metrics.measurement import Measurement, NotMeasured, by_item, mean_by_item
+from harness.metrics.samples import each_sample
 from harness.metrics.summary import Roster, point_value, summarise
 from harness.records import ORIGINAL, Evidence, Prediction, Score
+from harness.specs.adaptation import Adaptation
 from harness.specs.metric import MetricSpec
 from harness.stats.aggregates import MEANS
 from harness.targets import locate
@@ -59,7 +63,7 @@ def score_cell(evidence: Evidence) -> list[Score]:
 def measure(evidence: Evidence, spec: MetricSpec) -> list[Measurement]:
     """One metric's measurements of the unperturbed predictions, its main one first. Faults are raised."""
     if spec.level == "item":
-        return _measure_items(evidence.originals, spec)
+        return _measure_items(evidence, spec)
     found = checked_measurements(locate(spec.target)(evidence, **spec.args), spec)
     return sorted(found, key=lambda one: (one.primary is not True, one.name not in (None, spec.name)))
 
@@ -110,8 +114,8 @@ def sample_scores(evidence: Evidence, scores: Sequence[Score]) -> list[float | N
 def _scores(evidence: Evidence, spec: MetricSpec, roster: Roster) -> list[Score]:
     try:
         found = measure(evidence, spec)
-        if not found and spec.primary:
-            raise NotMeasured("the metric gave no score")
+        if not found and (spec.primary or spec.name in evidence.cell.asked_for):
+            raise NotMeasured("it does not apply to this model and scenario")
         return [summarise(one, spec, roster, first=place == 0) for place, one in enumerate(found)]
     except NotMeasured as absence:
         nothing = Measurement(reason=str(absence))
@@ -120,38 +124,51 @@ def _scores(evidence: Evidence, spec: MetricSpec, roster: Roster) -> list[Score]
     return [summarise(nothing, spec, roster, first=True)]
 
 
-def _measure_items(predictions: Sequence[Prediction], spec: MetricSpec) -> list[Measurement]:
+def _measure_items(evidence: Evidence, spec: MetricSpec) -> list[Measurement]:
+    predictions = evidence.originals
     values, faults = _apply(spec, predictions)
     reason = next((f"{fault} (first on item {key})" for key, fault in faults.items()), "")
-    found = [Measurement(mean_by_item(predictions, values), missing=faults, reason=reason)]
-    k = max((len(p.samples) for p in predictions), default=0) if spec.at_k else 0
-    if k > 1:
-        best: Callable[..., float] = min if spec.direction == "lower" else max
-        each = [
-            [value for value in _apply(spec, _each_sample(p))[0] if value is not None] for p in predictions
-        ]
-        found.append(
-            Measurement(
-                mean_by_item(predictions, [best(values, default=None) for values in each]),
-                name=f"{spec.name}@{k}",
-                title=f"{spec.title or spec.name}, best of {k}",
-                missing=faults,
-                reason=reason or _uneven(predictions, k),
-            )
-        )
+    details = _by_trial(evidence, predictions, values)
+    found = [Measurement(mean_by_item(predictions, values), missing=faults, reason=reason, details=details)]
+    if spec.at_k and any(len(p.samples) > 1 and p.method != "ranking" for p in predictions):
+        found.append(_best_of_samples(predictions, spec, evidence.cell.scenario.adaptation))
     return found
 
 
-def _uneven(predictions: Sequence[Prediction], k: int) -> str:
+def _by_trial(
+    evidence: Evidence, predictions: Sequence[Prediction], values: Sequence[float | None]
+) -> dict[str, Any]:
+    """Each trial's score, and HELM's spread over them: how much the choice of examples matters."""
+    if not any(p.trial for p in predictions):
+        return {}
+    roster = Roster(evidence)
+    trials: dict[int, dict[str, float]] = {}
+    for p, value in zip(predictions, values, strict=True):
+        if value is not None and p.instance.id not in roster.failed:
+            trials.setdefault(p.trial, {})[p.instance.id] = value
+    aggregate = "subset_mean" if roster.weighs_subsets else "mean"
+    means = [roster.estimate(trials[trial], aggregate, (None, None)).value or 0.0 for trial in sorted(trials)]
+    return {"trials": {"values": means, "stddev": pstdev(means)}} if means else {}
+
+
+def _best_of_samples(predictions: Sequence[Prediction], spec: MetricSpec, style: Adaptation) -> Measurement:
+    best = min if spec.direction == "lower" else max
+    values: list[float | None] = []
+    faults: dict[str, str] = {}
+    for prediction in predictions:
+        each, failed = _apply(spec, each_sample(prediction, style))
+        values.append(best((value for value in each if value is not None), default=None))
+        faults |= failed
+    k = max(len(p.samples) for p in predictions)
     fewer = sum(len(p.samples) < k for p in predictions)
-    return f"{fewer} of {len(predictions)} answers have fewer than {k} samples" if fewer else ""
-
-
-def _each_sample(p: Prediction) -> list[Prediction]:
-    return [
-        replace(p, text=sample.text.strip(), samples=(sample,), answer=None, picked=(), unparsed=False)
-        for sample in p.samples
-    ]
+    uneven = f"{fewer} of {len(predictions)} answers have fewer than {k} samples" if fewer else ""
+    return Measurement(
+        mean_by_item(predictions, values),
+        name=f"{spec.name}@{k}",
+        title=f"{spec.title or spec.name}, best of {k}",
+        missing=faults,
+        reason=next(iter(faults.values()), uneven),
+    )
 
 
 def _apply(spec: MetricSpec, predictions: Sequence[Prediction]) -> tuple[list[float | None], dict[str, str]]:

@@ -4,6 +4,7 @@ from statistics import median
 
 from harness.metrics import accuracy
 from harness.metrics.measurement import Measurement, mean_by_item
+from harness.metrics.shared import marks, once_per_cell
 from harness.records import Evidence
 
 _HEADLINES = ("answer_match", "exact_match", "quasi_exact_match", "f1_score")
@@ -22,6 +23,7 @@ _COMPARISONS = (
 )
 
 
+@once_per_cell
 def why_not_short(evidence: Evidence) -> str:
     """Why an output cannot be marked right or wrong as a whole; empty when it can."""
     predictions, adaptation = evidence.originals, evidence.cell.scenario.adaptation
@@ -59,10 +61,9 @@ def short_answers(evidence: Evidence) -> list[Measurement]:
         predictions[0].method, int(headline.family != "accuracy")
     )
     scored = {spec.name for spec in evidence.cell.metrics}
-    answerable = [p for p in predictions if p.instance.answers]
     return [
         Measurement(
-            mean_by_item(answerable, map(compare, answerable)),
+            mean_by_item(predictions, marks(evidence, compare)),
             name=compare.__name__,
             title=title,
             description=description,

@@ -1,75 +1,78 @@
 """Calibration scores. An item is a list of [confidence, 0 or 1], one for each trial; trials weigh alike."""
 
+import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from harness.stats.aggregates import Statistic
+from harness.stats.logistic import PlattScaling
 
-# Takes confidences in rising order, with their correctness and their weights.
-_Formula = Callable[[np.ndarray, np.ndarray, np.ndarray], float]
-
-_CLIP = 1e-12
-_NEWTON_STEPS = 100
+# Takes one trial's confidences in rising order, with their correctness.
+_OfTrial = Callable[[np.ndarray, np.ndarray], Statistic]
 
 
 def ece_1_bin(items: Sequence[Any]) -> Statistic:
-    return _over_trials(items, _overall_error)
+    return _over_trials(items, lambda p, right: lambda weights: _overall_error(p, right, weights))
 
 
 def ece_10_bin(items: Sequence[Any]) -> Statistic:
-    return _over_trials(items, _binned_error)
+    return _over_trials(items, lambda p, right: lambda weights: _binned_error(p, right, weights))
 
 
 def coverage_accuracy_area(items: Sequence[Any]) -> Statistic:
-    return _over_trials(items, lambda *trial: float(_accuracy_by_coverage(*trial).mean()))
+    return _over_trials(
+        items, _selective(lambda hits: hits.cumsum() @ (1 / np.arange(1, len(hits) + 1)) / len(hits))
+    )
 
 
 def accuracy_of_top_tenth(items: Sequence[Any]) -> Statistic:
-    return _over_trials(items, lambda p, right, w: _accuracy_by_coverage(p, right, w)[int(w.sum()) // 10])
+    return _over_trials(
+        items, _selective(lambda hits: hits[: len(hits) // 10 + 1].sum() / (len(hits) // 10 + 1))
+    )
 
 
 def platt_coef(items: Sequence[Any]) -> Statistic:
-    return _over_trials(items, partial(_platt_parameter, 0))
+    return _over_trials(items, _platt_parameter(0))
 
 
 def platt_intercept(items: Sequence[Any]) -> Statistic:
-    return _over_trials(items, partial(_platt_parameter, 1))
+    return _over_trials(items, _platt_parameter(1))
 
 
 def platt_ece_1_bin(items: Sequence[Any]) -> Statistic:
-    return _over_trials(items, partial(_after_platt, _overall_error))
+    return _over_trials(items, _after_platt(_overall_error))
 
 
 def platt_ece_10_bin(items: Sequence[Any]) -> Statistic:
-    return _over_trials(items, partial(_after_platt, _binned_error))
+    return _over_trials(items, _after_platt(_binned_error))
 
 
 def bin_ends(confidence: np.ndarray, weights: np.ndarray, bins: int = 10) -> np.ndarray:
     """Where each bin of equal mass ends among the sorted confidences. Equal ones share a bin."""
     running = weights.cumsum()
-    size = int(running[-1])
-    count = min(bins, size)
-    runs = np.arange(1, count)
-    filled = runs * (size // count) + np.minimum(runs, size % count)
-    last, following = confidence[running.searchsorted(filled)], confidence[running.searchsorted(filled + 1)]
-    return np.append(confidence.searchsorted((last + following) / 2, side="right"), len(confidence))
+    count = min(bins, int(running[-1]))
+    each, longer = divmod(int(running[-1]), count)
+    filled = np.array([run * each + min(run, longer) for run in range(1, count + 1)], dtype=float)
+    last = confidence[running.searchsorted(filled)]
+    following = confidence.take(running.searchsorted(filled, side="right"), mode="clip")
+    return confidence.searchsorted((last + following) / 2, side="right")
 
 
-def _over_trials(items: Sequence[Any], formula: _Formula) -> Statistic:
+def _over_trials(items: Sequence[Any], of_trial: _OfTrial) -> Statistic:
     trials = []
     for trial in range(max(map(len, items))):
         owners = np.array([place for place, item in enumerate(items) if len(item) > trial])
         confidence, right = np.array([item[trial] for item in items if len(item) > trial], dtype=float).T
         order = np.argsort(confidence, kind="stable")
-        trials.append((confidence[order], right[order], owners[order]))
+        trials.append((of_trial(confidence[order], right[order]), owners[order]))
 
     def statistic(weights: np.ndarray) -> float:
-        values = [formula(p, right, w) for p, right, owners in trials if (w := weights[owners]).any()]
-        defined = [value for value in values if not np.isnan(value)]
-        return sum(defined) / len(defined) if defined else np.nan
+        values = [score(own) for score, owners in trials if np.count_nonzero(own := weights[owners])]
+        defined = [value for value in values if not math.isnan(value)]
+        return sum(defined) / len(defined) if defined else math.nan
 
     return statistic
 
@@ -79,69 +82,46 @@ def _overall_error(confidence: np.ndarray, right: np.ndarray, weights: np.ndarra
 
 
 def _binned_error(confidence: np.ndarray, right: np.ndarray, weights: np.ndarray) -> float:
-    gaps = (weights * (confidence - right)).cumsum()[bin_ends(confidence, weights) - 1]
-    return (abs(gaps[0]) + np.abs(gaps[1:] - gaps[:-1]).sum()) / weights.sum()
+    gaps = (weights * (confidence - right)).cumsum()[bin_ends(confidence, weights) - 1].tolist()
+    return sum(abs(end - start) for start, end in pairwise([0.0, *gaps])) / weights.sum()
 
 
-def _accuracy_by_coverage(confidence: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The accuracy of the 1, 2, ... surest items, averaged over every order of the ties."""
-    if (tied := confidence[1:] == confidence[:-1]).any():
-        group = np.append(0, (~tied).cumsum())
-        sizes = np.bincount(group, weights)
-        right, weights = np.bincount(group, weights * right) / np.maximum(sizes, 1), sizes
-    hits = right[::-1].repeat(weights[::-1].astype(int)).cumsum()
-    return hits / np.arange(1, len(hits) + 1)
+def _selective(score: Callable[[np.ndarray], float]) -> _OfTrial:
+    """`score` gets each answer's correctness, surest first. Ties get their mean, so no order is favoured."""
+
+    def of_trial(confidence: np.ndarray, right: np.ndarray) -> Statistic:
+        group = np.unique(-confidence, return_inverse=True)[1]
+
+        def statistic(weights: np.ndarray) -> float:
+            sizes = np.bincount(group, weights)
+            return score(
+                (np.bincount(group, weights * right) / np.maximum(sizes, 1)).repeat(sizes.astype(int))
+            )
+
+        return statistic
+
+    return of_trial
 
 
-def _logit(confidence: np.ndarray) -> np.ndarray:
-    clipped = confidence.clip(_CLIP, 1 - _CLIP)
-    return np.log(clipped / (1 - clipped))
+def _platt_parameter(which: int) -> _OfTrial:
+    def of_trial(confidence: np.ndarray, right: np.ndarray) -> Statistic:
+        scaling = PlattScaling(confidence, right)
+        return lambda weights: (scaling.fit(weights) or (math.nan, math.nan))[which]
+
+    return of_trial
 
 
-def _platt_parameter(which: int, confidence: np.ndarray, right: np.ndarray, weights: np.ndarray) -> float:
-    used = weights > 0
-    x, right = _logit(confidence[used]), right[used]
-    return _fit(x, right, weights[used])[which] if _overlap(x, right) else np.nan
+def _after_platt(error: Callable[[np.ndarray, np.ndarray, np.ndarray], float]) -> _OfTrial:
+    def of_trial(confidence: np.ndarray, right: np.ndarray) -> Statistic:
+        scaling = PlattScaling(confidence, right)
 
+        def statistic(weights: np.ndarray) -> float:
+            if (line := scaling.fit(weights)) is None:
+                # The fit then tends to each confidence's own accuracy, which is perfectly calibrated.
+                return 0.0
+            rising = slice(None, None, 1 if line[0] >= 0 else -1)
+            return error(scaling.apply(*line)[rising], right[rising], weights[rising])
 
-def _after_platt(error: _Formula, confidence: np.ndarray, right: np.ndarray, weights: np.ndarray) -> float:
-    used = weights > 0
-    x, right, weights = _logit(confidence[used]), right[used], weights[used]
-    if not _overlap(x, right):
-        # The fit then tends to each confidence's own accuracy, which is perfectly calibrated.
-        return 0.0
-    slope, intercept = _fit(x, right, weights)
-    rising = slice(None, None, 1 if slope >= 0 else -1)
-    return error(_sigmoid(slope * x + intercept)[rising], right[rising], weights[rising])
+        return statistic
 
-
-def _overlap(x: np.ndarray, right: np.ndarray) -> bool:
-    """Whether no threshold parts right from wrong. Only then has the logistic fit a finite optimum."""
-    hits, misses = x[right == 1], x[right == 0]
-    return bool(len(hits) and len(misses) and hits[0] < misses[-1] and misses[0] < hits[-1])
-
-
-def _sigmoid(z: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -z))
-
-
-def _fit(x: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The slope and intercept of unregularised logistic regression, by Newton's method with step halving."""
-    centre, scale = x.mean(), x.std()
-    design = np.stack([(x - centre) / scale, np.ones_like(x)])
-
-    def loss(at: np.ndarray) -> float:
-        return weights @ np.logaddexp(0, (1 - 2 * right) * (at @ design))
-
-    theta = np.zeros(2)
-    current = loss(theta)
-    for _ in range(_NEWTON_STEPS):
-        fitted = _sigmoid(theta @ design)
-        curvature = (design * (weights * fitted * (1 - fitted))) @ design.T + 1e-12 * np.eye(2)
-        step = np.linalg.solve(curvature, design @ (weights * (right - fitted)))
-        while (after := loss(theta + step)) > current + 1e-9 and np.abs(step).max() > 1e-9:
-            step /= 2
-        theta, current = theta + step, after
-        if np.abs(step).max() < 1e-5:
-            break
-    return np.array([theta[0] / scale, theta[1] - theta[0] * centre / scale])
+    return of_trial
