@@ -60,7 +60,8 @@ def print_summary(summary: RunSummary, workspace: Workspace) -> None:
         if usage.cost
         else ""
     )
-    print(f"Requests: {usage.sent:,} sent{spent}, {usage.stored:,} already stored.")
+    if usage.sent or usage.stored:
+        print(f"Requests: {usage.sent:,} sent{spent}, {usage.stored:,} already stored.")
     print(printable(f"Every metric: {workspace.db} (`harness export results FILE`)"))
     if summary.site:
         print(printable(f"Site: {summary.site.resolve()}"))

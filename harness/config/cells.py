@@ -1,7 +1,7 @@
 """One value for every key becomes one cell."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from harness.config.library import Library
@@ -116,6 +116,7 @@ class CellMaker:
                 f"perturbation.{next(iter(unused))} is set, but no perturbation runs. "
                 "Add metric=robustness or metric=fairness, or name one with perturbation=."
             )
+        _refuse_idle("perturbation", under("perturbation", given), {"rate", *(spec.name for spec in used)})
         return tuple(metrics), used, settings
 
     def _perturbations(
@@ -144,6 +145,17 @@ class CellMaker:
     def _overrides(self, given: Mapping[str, Any]) -> tuple[str, ...]:
         kept = {key: value for key, value in given.items() if key.partition(".")[0] not in WORKSPACE_KEYS}
         return tuple(f"{key}={quote(value)}" for key, value in kept.items())
+
+
+def _refuse_idle(group: str, changes: Iterable[str], running: Container[str]) -> None:
+    for key in changes:
+        if (name := key.partition(".")[0]) not in running:
+            raise InputError(f"{group}.{key} is set, but {name} does not run. Add {group}={name}.")
+
+
+def refuse_idle_metric_changes(cells: Sequence[Cell], keys: Mapping[str, Any]) -> None:
+    """A metric may run in only some cells of a sweep, but a change to one that runs in none is a mistake."""
+    _refuse_idle("metric", under("metric", keys), {metric.name for cell in cells for metric in cell.metrics})
 
 
 def _names(values: Mapping[str, Any], key: str) -> tuple[str, ...] | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.config.cells import CellMaker
+from harness.config.cells import CellMaker, refuse_idle_metric_changes
 from harness.config.library import Library
 from harness.config.overrides import parse
 from harness.config.root import WORKSPACE_KEYS, RootConfig
@@ -47,6 +47,7 @@ def compose(overrides: Sequence[str], config_dir: Path | None = None, options: t
         combinations = list(_combinations(axes, root))
         cells += map(maker.make, combinations)
         places = combinations[0] | places
+    refuse_idle_metric_changes(cells, places)
     return Plan(_distinct(cells), root.workspace(places))
 
 

@@ -33,9 +33,12 @@ def model_spec(typed: str, changes: Mapping[str, Any], library: Library, role: s
     # A backend may say which key names the model, and which keys cannot change an answer.
     naming_key = getattr(backend, "naming_key", None)
     neutral = {"name", "about", *getattr(backend, "neutral_keys", ())}
+    preset: dict[str, str] = {}
     if name is None and naming_key in changes:
         name = args[naming_key]
         neutral.add(naming_key)
+        # The same id may be served in several places, and the preset's name is no longer in the model's.
+        preset = {} if typed == "served" else {"preset": typed}
     defaults = {key: parameter.default for key, parameter in inspect.signature(backend).parameters.items()}
     relevant = {key: value for key, value in changes.items() if key.partition(".")[0] not in neutral}
     return ModelSpec(
@@ -43,7 +46,7 @@ def model_spec(typed: str, changes: Mapping[str, Any], library: Library, role: s
         target=target,
         args=args,
         about=about,
-        settings=settings_label(changed(defaults | base, args | {"target": target}, relevant)),
+        settings=settings_label(preset | changed(defaults | base, args | {"target": target}, relevant)),
     )
 
 

@@ -13,6 +13,8 @@ from harness.execution.recognition import base_scenario
 from harness.specs.scenario import ScenarioSpec
 
 SHORTCUTS = {"shots": "adaptation.shots", "method": "adaptation.method", "wording": "adaptation.wording"}
+# Hydra has no escape for a line break, and these keys are mostly made of them.
+_SPACING_KEYS = (".stop", ".separator", "_prefix", "_suffix")
 
 
 def scenario_spec(
@@ -23,12 +25,21 @@ def scenario_spec(
     plain = structure(ScenarioSpec, base, where)
     if not changes:
         return plain, {}
+    changes = {
+        key: _unescaped(value) if key.endswith(_SPACING_KEYS) else value for key, value in changes.items()
+    }
     spec = structure(ScenarioSpec, overridden(base, changes), f"scenario={typed}", "scenario")
     short = {key: shortcut for shortcut, key in SHORTCUTS.items()}
     settings = changed(plain, spec, changes)
     return spec, {
         short.get(key, key.removeprefix("adaptation.")): v for key, v in settings.items() if key != "name"
     }
+
+
+def _unescaped(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_unescaped, value))
+    return value.replace("\\n", "\n") if isinstance(value, str) else value
 
 
 def _base(typed: str, library: Library) -> tuple[dict[str, Any], str]:

@@ -1,6 +1,7 @@
 """Small operations on configs held as nested dicts."""
 
 import copy
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from harness.errors import InputError
 
 # OmegaConf parses every string that holds "${", and fails on Jinja's `${{ price }}` or on LaTeX.
 _OPENER, _STAND_IN = "${", "\ue000"
+_SECRET_VARIABLE = re.compile(r"oc\.env:\s*(\w+_)?(API)?(KEY|TOKEN|SECRET|PASSWORD)(?![A-Z])", re.IGNORECASE)
 
 
 def _map_strings(tree: Any, change: Callable[[str], Any]) -> Any:
@@ -37,6 +39,11 @@ def interpolate(tree: Any, context: Mapping[str, Any], where: str) -> Any:
     def resolve(text: str) -> Any:
         if _OPENER not in text:
             return text
+        if _SECRET_VARIABLE.search(text):
+            raise InputError(
+                f"{where}: {text} looks like a secret, and configs are stored with the results. "
+                "Give the variable's name instead, as a served model's key_env does."
+            )
         scope = to_omegaconf({key: value for key, value in context.items() if key in text})
         try:
             scope["_value"] = text

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from harness.errors import InputError
 from harness.files import Row, Table, read_table
-from harness.models.replies import read_reply
+from harness.models.replies import read_whole_reply
 from harness.records import GenerationRequest, ModelInfo, Request, Response
 
 _IDS = ("id", "task_id")
@@ -51,7 +51,7 @@ class RecordedModel:
         if column != "output":  # code is scored as it was recorded
             return Response(prompt, text, logprob=logprob, values={"recorded_as": column}, engine="recorded")
         # No stop strings: whoever recorded the output has already decided where it ends.
-        reply = read_reply(text, stop=())
+        reply = read_whole_reply(text, stop=())
         finish = "length" if reply.thinking else "stop"
         return Response(prompt, reply.text, reply.reasoning, finish, logprob, engine="recorded")  # type: ignore[arg-type]
 
@@ -61,7 +61,9 @@ class RecordedModel:
         # EvalPlus's files may have an `id` of their own beside `task_id`.
         id_column = (None if table.column("output") else table.column("task_id")) or table.require(*_IDS)
         table.require(*_OUTPUTS)
-        columns = {kind: column for kind in _OUTPUTS if (column := table.column(kind))}
+        # Beside `output`, a `solution` column is likely to be the reference answer.
+        kinds = ("output",) if table.column("output") else _OUTPUTS
+        columns = {kind: column for kind in kinds if (column := table.column(kind))}
         logprob_column = table.column("logprob")
         outputs: dict[str, list[_Output]] = {}
         for row in table.rows:

@@ -29,3 +29,9 @@ def read_reply(generated: str, stop: Sequence[str], in_reasoning: bool = False) 
         generated = generated.lstrip()
     cuts = [place for string in stop if string and (place := generated.find(string)) >= 0]
     return Reply(generated[: min(cuts, default=None)], reasoning.strip(), bool(cuts), thinking=False)
+
+
+def read_whole_reply(generated: str, stop: Sequence[str]) -> Reply:
+    """For a reply whose prompt we did not see: a lone closing tag shows that the template wrote the opening one."""
+    before, closed, _ = generated.partition(_CLOSE)
+    return read_reply(generated, stop, in_reasoning=bool(closed) and _OPEN not in before)

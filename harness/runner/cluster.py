@@ -4,7 +4,8 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
@@ -46,7 +47,7 @@ class _OnCluster:
         # A runtime profile describes this machine, which is the hardware that its key names.
         if getattr(backend, "runs_on_driver", False) or isinstance(requests[0], ProfileRequest):
             return backend.answer(requests)
-        return self._spread(spec, info, requests)
+        return self._spread(_with_absolute_folder(spec), info, requests)
 
     def close(self) -> None:
         self._client = None
@@ -100,6 +101,13 @@ class _OnCluster:
 
 class _Batch(tuple[Request, ...]):
     __slots__ = ()
+
+
+def _with_absolute_folder(spec: ModelSpec) -> ModelSpec:
+    """A worker has its own working directory."""
+    if "repo" in spec.args and (folder := Path(spec.args["repo"]).expanduser()).is_dir():
+        return replace(spec, args={**spec.args, "repo": str(folder.absolute())})
+    return spec
 
 
 def _text(request: Request) -> str:

@@ -156,6 +156,8 @@ def run_tests(session: Session, tester: Tester, jobs: Sequence[Job]) -> tuple[li
     for found in tester.test(jobs):
         session.store.save_findings([found.finding()])
         keys.append(found.key)
+    if tester.failures:
+        session.mark_incomplete()
     stored = {test.key: test for test in stored_tests(session.store)}
     return [stored[key] for key in keys], len(stored)
 

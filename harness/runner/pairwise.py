@@ -10,7 +10,7 @@ from typing import Any
 from harness.config.settings import changed, settings_label
 from harness.errors import InputError
 from harness.judging import settings
-from harness.judging.exchanges import exchanges
+from harness.judging.exchanges import exchanges, judged_replies
 from harness.judging.judge import Judge, require_judges
 from harness.judging.judgments import Judgment, Juror, Pair, save_judgments
 from harness.judging.pairwise import Procedure, cast_votes
@@ -135,6 +135,9 @@ def _unjudged(contest: _Contest, a: _Entry, b: _Entry, command: str) -> Judgment
         options=settings_label(changed(PairwiseOptions(), cell.options, dataclasses.asdict(cell.options))),
         wording=digest([procedure for _, procedure in panel]),
         failed=failed,
+        out_of_tokens=sum(
+            reply.finish == "length" for p in (*a.predictions, *b.predictions) for reply in judged_replies(p)
+        ),
         command=command,
     )
 

@@ -10,6 +10,7 @@ from typing import Any
 from harness.config.overrides import command_line
 from harness.records import Prediction
 from harness.runner.preparing import Job
+from harness.store import CellResult, StoredCell
 from harness.store.codec import digest
 from harness.version import __version__
 
@@ -39,6 +40,19 @@ def provenance(job: Job, predictions: Sequence[Prediction]) -> dict[str, Any]:
 
 def rerun_command(job: Job) -> str:
     return command_line(["run", *job.cell.overrides])
+
+
+def what_is_replaced(earlier: StoredCell | None, result: CellResult) -> str | None:
+    """A warning for when a name now stands for another model or other data."""
+    for key, part, field, what in (
+        ("model", "info", "identity", "another model"),
+        ("scenario", "data", "hash", "other data"),
+    ):
+        if earlier and digest(earlier.provenance.get(part, {}).get(field)) != digest(
+            result.provenance[part][field]
+        ):
+            return f"this replaces a result for {what} of the same name. To keep both, use {key}.name=."
+    return None
 
 
 def _decoding(job: Job) -> dict[str, Any]:

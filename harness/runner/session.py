@@ -14,12 +14,13 @@ from harness.runner.outcomes import CellOutcome, cell_label
 from harness.runner.pool import ModelPool, explain
 from harness.runner.preparing import Job, Preparer
 from harness.runner.progress import announce
-from harness.runner.provenance import provenance, rerun_command
+from harness.runner.provenance import provenance, rerun_command, what_is_replaced
 from harness.specs.cell import Cell, Workspace
 from harness.store import CellResult, Counts, StorageError, Store
 from harness.targets import locate
 
-Answered = tuple[list[Prediction], Exception | None]
+# A job's tasks, the responses to each, and the error if the backend gave up.
+Answered = tuple[list[prompting.Task], list[list[Response]], Exception | None]
 
 
 class Session:
@@ -69,10 +70,12 @@ class Session:
 
     def predict(self, cell: Cell) -> list[Prediction]:
         """A cell's predictions, neither scored nor saved as a result."""
-        [(predictions, error)] = self._answer([self._preparer.job(cell, self.models.describe(cell.model))])
+        [(tasks, responses, error)] = self._answer(
+            [self._preparer.job(cell, self.models.describe(cell.model))]
+        )
         if error:
             raise error
-        return predictions
+        return list(map(prompting.read_prediction, tasks, responses))
 
     def _run_model(self, cells: Sequence[Cell]) -> Iterator[CellOutcome]:
         jobs = []
@@ -81,8 +84,9 @@ class Session:
                 jobs.append(self._preparer.job(cell, self.models.describe(cell.model)))
             except Exception as error:
                 yield self._failed(cell, error)
-        for job, (predictions, gave_up) in zip(jobs, self._answer(jobs), strict=True):
+        for job, (tasks, responses, gave_up) in zip(jobs, self._answer(jobs), strict=True):
             try:
+                predictions = list(map(prompting.read_prediction, tasks, responses))
                 if gave_up and all(prediction.error for prediction in predictions):
                     raise gave_up
                 yield self._score(job, predictions)
@@ -106,8 +110,8 @@ class Session:
         if error and not isinstance(error, HarnessError) and len(jobs) > 1:
             # An unforeseen fault may come from one scenario's requests, and must not sink the others.
             return [answered for job in jobs for answered in self._answer([job])]
-        predictions = map(prompting.read_prediction, tasks, responses)
-        return [(list(itertools.islice(predictions, len(job.tasks))), error) for job in jobs]
+        spans = itertools.pairwise(itertools.accumulate((len(job.tasks) for job in jobs), initial=0))
+        return [(tasks[start:end], responses[start:end], error) for start, end in spans]
 
     def _score(self, job: Job, predictions: list[Prediction]) -> CellOutcome:
         cell = job.cell
@@ -131,6 +135,8 @@ class Session:
             command=rerun_command(job),
             provenance=provenance(job, predictions),
         )
+        if replaced := what_is_replaced(self.store.latest(result), result):
+            announce(f"note: {cell_label(cell)}: {replaced}")
         self.store.save_cell(result)
         light = tuple(dataclasses.replace(score, items={}, notes={}) for score in scores)
         shortfall, engines = _shortfall(predictions, scores), tuple(result.provenance["engines"])

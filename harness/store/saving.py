@@ -13,6 +13,8 @@ from harness.store.codec import content_digest, digest, storable, text_digest, t
 from harness.store.database import insert, now, transaction
 from harness.store.rows import CellResult, Counts
 
+_BUILT_ON_THE_HEADLINE = ("calibration", "robustness", "fairness")
+
 
 class PredictionRow(NamedTuple):
     instance: str
@@ -73,8 +75,17 @@ def save_cell(db: Database, run: int, result: CellResult) -> int:
     cell = _cell_row(result, predictions)
     with transaction(db):
         if earlier := _same_answers(db, cell):
-            scores += _scores_to_keep(db, earlier["id"], scores)
-            _keep_perturbed_copies(db, earlier, predictions, provenance)
+            before = json.loads(earlier["provenance"])
+            kept = _scores_to_keep(db, earlier["id"], scores)
+            if _headline_values(db, earlier["id"]) == [
+                row.score for row in predictions if row.variant == ORIGINAL
+            ]:
+                _keep_perturbed_copies(db, earlier["id"], before, predictions, provenance)
+            else:
+                kept = [score for score in kept if score.family not in _BUILT_ON_THE_HEADLINE]
+            scores += kept
+            if kept and "metrics" in before:
+                provenance["metrics"] = before["metrics"] | provenance.get("metrics", {})
         cell["provenance"] = to_json(provenance)
         cell["complete"] = not any(row.error for row in predictions) and not any(
             row.missing for row in scores
@@ -129,6 +140,13 @@ def _same_answers(db: Database, cell: Mapping[str, Any]) -> dict[str, Any] | Non
     return rows[0] if rows else None
 
 
+def _headline_values(db: Database, cell: int) -> list[float | None]:
+    rows = db.execute(
+        "select score from predictions where cell = ? and variant = ? order by rowid", [cell, ORIGINAL]
+    )
+    return [score for (score,) in rows]
+
+
 def _scores_to_keep(db: Database, earlier: int, scores: Sequence[ScoreRow]) -> list[ScoreRow]:
     scorers: dict[str, set[str]] = {}
     for score in scores:
@@ -136,7 +154,9 @@ def _scores_to_keep(db: Database, earlier: int, scores: Sequence[ScoreRow]) -> l
 
     def still_holds(old: ScoreRow) -> bool:
         again = scorers.get(old.metric.partition("/")[0])
-        return again is None or (old.value is not None and old.scorer not in {"", *again})
+        if old.value is None:
+            return again is None and not old.missing  # a metric that failed and was dropped is no gap
+        return again is None or old.scorer not in {"", *again}
 
     rows = db.execute(
         f"select {', '.join(ScoreRow._fields)} from scores where cell = ? order by rowid", [earlier]
@@ -151,18 +171,21 @@ def _scores_to_keep(db: Database, earlier: int, scores: Sequence[ScoreRow]) -> l
 
 
 def _keep_perturbed_copies(
-    db: Database, earlier: Mapping[str, Any], predictions: list[PredictionRow], provenance: dict[str, Any]
+    db: Database,
+    earlier: int,
+    before: Mapping[str, Any],
+    predictions: list[PredictionRow],
+    provenance: dict[str, Any],
 ) -> None:
     """Add the evidence behind the robustness or fairness scores that are kept."""
     current = list(provenance.get("perturbations", []))
     families = {spec["family"] for spec in current}
-    before = json.loads(earlier["provenance"]).get("perturbations", [])
-    if kept := [spec for spec in before if spec["family"] not in families]:
+    if kept := [spec for spec in before.get("perturbations", []) if spec["family"] not in families]:
         provenance["perturbations"] = current + kept
         rows = db.execute(
             f"select {', '.join(PredictionRow._fields)} from predictions "
             "where cell = ? and variant in (select value from json_each(?)) order by rowid",
-            [earlier["id"], to_json([spec["name"] for spec in kept])],
+            [earlier, to_json([spec["name"] for spec in kept])],
         )
         predictions.extend(map(PredictionRow._make, rows))
 

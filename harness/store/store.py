@@ -98,6 +98,14 @@ class Store:
         rows = self._db.query("select * from latest_cells order by scenario, settings, model, model_settings")
         return [_cell(row) for row in rows]
 
+    def latest(self, result: CellResult) -> StoredCell | None:
+        """The stored run that saving `result` would replace."""
+        rows = self._db.query(
+            "select * from latest_cells where (model, model_settings, scenario, settings) = (?, ?, ?, ?)",
+            list(map(storable, (result.model, result.model_settings, result.scenario, result.settings))),
+        )
+        return next(map(_cell, list(rows)), None)
+
     def scores(self, cell_id: int, items: bool = False) -> list[Score]:
         """A cell's scores. Their `items` and `notes` can be large, so they are read only when asked for."""
         columns = ", ".join(name for name in ScoreRow._fields if items or name not in ("items", "notes"))

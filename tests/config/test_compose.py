@@ -99,6 +99,7 @@ def test_a_perturbation_brings_its_family_and_its_rate_sweeps():
         ("scenario=absent.csv", "no such file"),
         ("perturbation.rate=0.1", "no perturbation runs"),
         ("model.name=f(x)", "\"model.name='f(x)'\""),
+        ("metric.toxic_frac.title=x", "Add metric=toxic_frac"),
         ("judge.url=x", "no judge is named"),
         ("model._target_=nowhere.Backend", "Cannot load _target_"),
     ],
@@ -107,6 +108,33 @@ def test_a_mistake_is_named_with_its_remedy(override, said):
     with pytest.raises(InputError) as raised:
         cells(override)
     assert said in str(raised.value)
+
+
+def test_a_change_to_a_perturbation_that_does_not_run_is_refused():
+    with pytest.raises(InputError, match="Add perturbation=typos"):
+        cells("metric=robustness", "perturbation.typos.rate=0.5")
+
+
+def test_a_typed_line_break_is_one():
+    [cell] = cells(r'scenario.adaptation.stop=["\n\n",Q]', r"scenario.adaptation.instructions='a \neq b'")
+    assert (cell.scenario.adaptation.stop, cell.scenario.adaptation.instructions) == (
+        ("\n\n", "Q"),
+        r"a \neq b",
+    )
+
+
+def test_a_secret_cannot_be_interpolated_into_a_stored_config():
+    write("conf/model/mine.yaml", "defaults: [vllm, _self_]\nid: x\nextra_body: {key: '${oc.env:MY_KEY}'}\n")
+    with pytest.raises(InputError, match="looks like a secret"):
+        cells("model=mine")
+
+
+def test_one_id_on_two_kinds_of_server_stays_apart():
+    swept = cells("model=vllm,ollama", "model.id=llama")
+    assert [(c.model.name, c.model.settings) for c in swept] == [
+        ("llama", "preset=vllm"),
+        ("llama", "preset=ollama"),
+    ]
 
 
 def test_two_things_cannot_share_a_name():

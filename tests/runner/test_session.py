@@ -75,6 +75,25 @@ def test_earlier_metrics_and_their_evidence_last_until_the_answers_change(harnes
     assert stored() == [{"scores": 0, "copies": 0}]
 
 
+def test_scores_built_on_a_headline_go_when_it_is_redefined(harness, folder):
+    (folder / "flat_metric.py").write_text("def flat(prediction, value):\n    return value\n")
+    (folder / "conf/metric").mkdir()
+    for value, asked in ((1.0, "robustness"), (0.5, "flat")):
+        (folder / "conf/metric/flat.yaml").write_text(
+            f"_target_: flat_metric.flat\nargs: {{value: {value}}}\n"
+        )
+        harness(*RUN, "scenario.metrics=[flat]", f"metric={asked}")
+    assert harness.query("select metric, value from results") == [{"metric": "flat", "value": 0.5}]
+    assert harness.query("select distinct variant from samples") == [{"variant": "original"}]
+
+
+def test_replacing_a_result_for_other_data_is_said(harness, folder):
+    harness(*RUN)
+    assert "replaces" not in harness(*RUN).err
+    write_sums(folder / "sums.csv", 9)
+    assert "replaces a result for other data" in harness(*RUN).err
+
+
 def test_an_unchanged_rerun_adds_no_rows(harness, folder):
     harness(*RUN)
     before = harness.query("select count(*) from predictions")
@@ -191,7 +210,8 @@ class TestRecordedOutputs:
             assert harness.query(HEADLINE)[0]["value"] == pytest.approx(value)
 
     def test_a_missing_or_null_output_is_a_gap_not_a_wrong_answer(self, harness):
-        self.run(harness, [{"id": "1", "output": "4200"}, {"id": "2", "output": None}], status=1)
+        rows = [{"id": "1", "output": "4200"}, {"id": "2", "output": None, "solution": "007"}]
+        self.run(harness, rows, status=1)
         assert harness.query(HEADLINE)[0].items() >= {"value": 1.0, "n": 1, "complete": 0}.items()
 
     @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from harness.models.replies import read_reply
+from harness.models.replies import read_whole_reply
 from harness.models.served.settings import Server
 from harness.models.served.transport import RequestFailed, Transport
 from harness.records import GenerationRequest, Prompt, Response
@@ -45,7 +45,7 @@ def _call(
     message = choice["message"] if server.api == "chat" else {"content": choice["text"]}
     written = _joined(message.get("content") or message.get("refusal") or "")
     apart = _joined(message.get("reasoning_content") or message.get("reasoning") or "")
-    answer = read_reply(written.lstrip() if apart else written, request.stop)
+    answer = read_whole_reply(written.lstrip() if apart else written, request.stop)
     unanswered = answer.thinking or (not written and (bool(apart) or message.get("content") is None))
     out_of_tokens = unanswered or (choice.get("finish_reason") == "length" and not answer.stopped)
     tokens = None if apart or answer.reasoning else _tokens_of(answer.text, choice.get("logprobs"))

@@ -1,5 +1,6 @@
 """One HTTP call through the `openai` client, with bounded retries and its failures sorted by what to do next."""
 
+import itertools
 import json
 import random
 import re
@@ -15,6 +16,7 @@ from harness.models.served.settings import Server
 
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_RETRY_AFTER = 0.25, 8.0, 600.0
 _TRIES_TO_FIRST_CONNECT = 3
+_DOUBTS_BEFORE_STOPPING, _FAILURES_BEFORE_STOPPING = 3, 20
 _LONGEST_MESSAGE = 400
 _OWN_HEADERS = (
     "host",
@@ -59,7 +61,8 @@ class Transport:
         self._local = threading.local()
         self._clients: list[Any] = []
         self._tls = ssl.create_default_context()
-        self._reached = False
+        self._reached = self._answered = False
+        self._failures = itertools.count(1)
         self.stopping = threading.Event()
 
     def post(self, body: Mapping[str, Any]) -> tuple[dict[str, Any], float]:
@@ -81,7 +84,11 @@ class Transport:
                 )
                 pause = backoff if retry.after is None else retry.after
                 if spent or pause > _LONGEST_RETRY_AFTER or self.stopping.wait(pause):
-                    raise RequestFailed(f"{retry} (after {attempts} attempts)") from None
+                    problem = f"{retry} (after {attempts} attempts)"
+                    broken = HarnessError(
+                        f"{self._server.url} fails on every request. Check the server. {problem}"
+                    )
+                    raise self._doubt(broken, problem, _FAILURES_BEFORE_STOPPING) from None
 
     def close(self) -> None:
         self.stopping.set()
@@ -104,6 +111,7 @@ class Transport:
         try:
             reply = json.loads(self._without_key(text))
             if isinstance(reply["choices"][0], dict):
+                self._answered = True
                 return dict(reply)
         except (ValueError, LookupError, TypeError):
             pass
@@ -115,22 +123,31 @@ class Transport:
             remedy = (
                 f"Check {server.key_env}." if server.key_env else "Name the key's variable with key_env=."
             )
-            return InputError(f"{server.url} refused the key. {remedy} {problem}")
+            refused = InputError(f"{server.url} refused the key. {remedy} {problem}")
+            # A gateway may answer 403 to one prompt that it dislikes.
+            return refused if status == 401 else self._doubt(refused, problem, _DOUBTS_BEFORE_STOPPING)
         if status == 402 or (status == 429 and "insufficient_quota" in text):
             return HarnessError(f"The account at {server.url} is out of credit. {problem}")
         if status in (408, 409, 429) or status >= 500:
             return _Retry(problem, retry_after(headers))
         if status == 413 or _TOO_LONG.search(text):
             return TooLong(problem)
-        if status < 400 or status in (404, 405) or _WRONG_MODEL.search(text):
+        if status < 400 or status in (404, 405) or (_WRONG_MODEL.search(text) and not self._answered):
             return InputError(
                 f"{server.url} does not serve '{server.id}'. Check id=, url= and api=. {problem}"
             )
         if _WRONG_FIELD.search(text):
-            return InputError(
-                f"{server.url} refused a field. Correct what the model's config says it can do. {problem}"
+            remedy = "Correct what the model's config says it can do."
+            return self._doubt(
+                InputError(f"{server.url} refused a field. {remedy} {problem}"),
+                problem,
+                _DOUBTS_BEFORE_STOPPING,
             )
         return RequestFailed(problem)
+
+    def _doubt(self, verdict: HarnessError, problem: str, patience: int) -> Exception:
+        """One request's failure, until so many have failed, with none answered, that the fault is not theirs."""
+        return verdict if next(self._failures) >= patience and not self._answered else RequestFailed(problem)
 
     def _client(self) -> Any:
         if not hasattr(self._local, "client"):

@@ -106,14 +106,29 @@ def test_retry_after_in_every_form():
         (Reply("bad key", 401), "refused the key"),
         (Reply("no", 404), "does not serve 'mock'"),
         (Reply("The model `mock` does not exist", 400), "does not serve 'mock'"),
-        (Reply("Unsupported parameter: 'max_tokens'", 400), "refused a field"),
     ],
 )
-def test_a_wrong_key_name_or_field_stops_after_one_call(harness, sums, reply, said):
+def test_a_wrong_key_or_name_stops_after_one_call(harness, sums, reply, said):
     with serving(lambda call: reply) as server:
         assert said in harness("run", *server.overrides, sums(50), status=2).err
     assert len(server.calls) == 1
     assert harness.query("select * from results") == []
+
+
+@pytest.mark.parametrize(
+    ("reply", "said", "status", "calls"),
+    [
+        (Reply("forbidden", 403), "refused the key", 2, 3),
+        (Reply("Unsupported parameter: 'max_tokens'", 400), "refused a field", 2, 3),
+        (Reply("down", 500), "fails on every request", 1, 20),
+    ],
+)
+def test_a_fault_stops_the_model_only_if_every_request_has_it(harness, sums, reply, said, status, calls):
+    with serving(lambda call: reply) as server:
+        run = ["run", *server.overrides, sums(50), "model.concurrency=1", "model.retries=0"]
+        assert said in harness(*run, status=status).err and len(server.calls) == calls
+        server.behave = lambda call: reply if call.number % 10 == 0 else mostly_right(call)
+        assert "45 of 50 items were scored" in harness(*run, status=1).err
 
 
 def test_a_server_that_is_down_stops_the_model(harness, sums):

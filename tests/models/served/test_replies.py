@@ -39,6 +39,7 @@ def echo(call):
         (completion("\n\n9", reasoning_content="so 6"), "9", "so 6", "stop"),
         (completion("<think>so 9", "length"), "", "so 9", "length"),
         (completion(None, "length", reasoning="so 9"), "", "so 9", "length"),
+        (completion("Maybe 6.\n\nNo.\n</think>\n\n9"), "9", "Maybe 6.\n\nNo.", "stop"),
         (completion(None), "", "", "length"),
         (completion([{"type": "text", "text": "9"}]), "9", "", "stop"),
     ],
