@@ -12,7 +12,6 @@ from harness import stats
 from harness.reporting.addresses import slug
 from harness.reporting.columns import DIRECTION_WORDS, Column, Gap, columns_of, scale_of
 from harness.reporting.families import in_order
-from harness.reporting.marks import ESTIMATE, PARTIAL, Mark
 from harness.reporting.results import Edition, Results
 from harness.stats import Estimate
 from harness.store import Store, StoredCell
@@ -44,12 +43,6 @@ class Board:
         titles = {column.title for column in self.averaged}
         return titles.pop() if len(titles) == 1 else "Mean of main scores"
 
-    def mean_marks(self, row: Standing) -> list[Mark]:
-        entries = [column.entries[row.model] for column in self.averaged if row.model in column.merits]
-        return [PARTIAL] * (len(entries) < len(self.averaged)) + [ESTIMATE] * any(
-            e.score.estimate for e in entries
-        )
-
     @property
     def mean_advice(self) -> str:
         return DIRECTION_WORDS[self.averaged[0].kind.direction]
@@ -60,9 +53,12 @@ class Board:
 
     @cached_property
     def win_rates(self) -> dict[str, Estimate]:
-        if not self.counted:
+        field = _largest_field(self.counted)
+        if len(field) < 2:
             return dict.fromkeys(self._models, Estimate(None))
-        table = [[column.merits.get(model) for column in self.counted] for model in self._models]
+        table = [
+            [c.merits.get(model) if model in field else None for c in self.counted] for model in self._models
+        ]
         rates = stats.win_rate_estimates(table, [False] * len(self.counted), weights(self.counted))
         return dict(zip(self._models, rates, strict=True))
 
@@ -136,11 +132,6 @@ class Leaderboards:
         kinds = {score.metric for score in map(self._results.headline, edition.cells.values()) if score}
         return [column for column in self.columns[edition] if column.kind.metric in kinds]
 
-    def mean_legend(self) -> list[Mark]:
-        rows = ((board, row) for board in self.boards.values() for row in board.standings)
-        marks = (mark for board, row in rows if row.mean.value is not None for mark in board.mean_marks(row))
-        return list(dict.fromkeys(marks))
-
     def absence(self, cell: StoredCell, family: str) -> Gap:
         """Why a cell has no main score in a family."""
         scores = [s for s in self._results.scores[cell.id] if s.family == family and s.value is None]
@@ -195,6 +186,15 @@ def mean_of(columns: Sequence[Column], model: str) -> Estimate:
     return stats.mean_of_estimates([_mean_of_repeats(repeats) for repeats in by_scenario.values()])
 
 
+def _largest_field(columns: Sequence[Column]) -> set[str]:
+    """The most models that shared columns link up. Two groups that never met have no order between them."""
+    fields: list[set[str]] = []
+    for column in columns:
+        joined = set(column.merits).union(*(field for field in fields if field & column.merits.keys()))
+        fields = [*(field for field in fields if not field & joined), joined]
+    return max(fields, key=len, default=set())
+
+
 def _mean_of_repeats(estimates: Sequence[Estimate]) -> Estimate:
     """Runs of one scenario share their items, so averaging them does not narrow the interval."""
     ends: Any = zip(*estimates, strict=True)
@@ -204,10 +204,11 @@ def _mean_of_repeats(estimates: Sequence[Estimate]) -> Estimate:
 def on_one_scale(columns: Sequence[Column]) -> list[Column]:
     """The largest set whose mean has a meaning: shares that point one way, or one metric from one scorer."""
     groups: dict[tuple[str, ...], list[Column]] = {}
+    scorers = Counter((column.edition, column.kind.metric) for column in columns)
     for column in columns:
         kind = column.kind
-        # A scorer's name sets a score apart only where another scorer gave the same metric.
-        rivalled = any(c.kind.metric == kind.metric and c.kind.scorer != kind.scorer for c in columns)
+        # Where two scorers split the models between them, a mean would hide which model had which.
+        rivalled = scorers[column.edition, kind.metric] > 1
         is_share = tuple(kind.range) == (0, 1) and not rivalled
         groups.setdefault((kind.direction,) if is_share else (kind.metric, kind.scorer), []).append(column)
     return max(groups.items(), key=lambda group: (len(group[1]), -len(group[0])), default=((), []))[1]

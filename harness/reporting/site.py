@@ -1,7 +1,7 @@
 """A site while it is being built: what pages may read, and the ways to add to it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,8 +10,8 @@ from markupsafe import Markup
 from harness.records import Score
 from harness.reporting import addresses
 from harness.reporting.folder import Draft
-from harness.reporting.leaderboard import Leaderboards
-from harness.reporting.marks import Mark, cell_marks, score_marks
+from harness.reporting.leaderboard import Board, Leaderboards
+from harness.reporting.marks import ESTIMATE, PARTIAL, Mark, cell_marks, score_marks
 from harness.reporting.options import ReportOptions
 from harness.reporting.rendering import Renderer
 from harness.reporting.results import Results
@@ -74,6 +74,14 @@ class Site:
 
     def marks(self, cell: StoredCell, score: Score | None = None) -> list[Mark]:
         return [*(score_marks(score, cell.counts.failed) if score else ()), *self._marks[cell.id]]
+
+    def mean_marks(self, board: Board, model: str) -> list[Mark]:
+        """A mean carries the marks of the cells that went into it."""
+        entries = [column.entries[model] for column in board.averaged if model in column.merits]
+        marks = [PARTIAL] * (0 < len(entries) < len(board.averaged))
+        marks += [ESTIMATE for entry in entries if entry.score.estimate]
+        marks += [replace(mark, text="") for entry in entries for mark in self._marks[entry.cell.id]]
+        return list({mark.label: mark for mark in marks}.values())
 
     def write(self, roots: Sequence[Path]) -> None:
         """Render the pages, now that every link, mark and section is known."""

@@ -83,13 +83,26 @@ def test_an_incomplete_cell_is_shown_but_never_ranked_or_averaged(store, tmp_pat
     assert "0.800" in page and "5\u00a0failed" in page and "5 items scored, 5 not" in page
 
 
-def test_a_mean_with_a_gap_is_marked(store):
+def test_a_mean_with_a_gap_is_marked(store, tmp_path):
     for model in "ab":
         save(store, model, "hard", right(10))
     for model in "abc":
         save(store, model, "easy", right(90))
-    accuracy = board(store)
-    assert [row.model for row in accuracy.standings if accuracy.mean_marks(row)] == ["c"]
+    rows = front_page(store, tmp_path).partition("</tbody>")[0].split('<tr data-name="')[1:]
+    assert {row[0]: row.count("‡") for row in rows} == {"a": 0, "b": 0, "c": 2}  # on both of its means
+
+
+def test_groups_of_models_that_never_met_are_not_ranked_against_each_other(store, tmp_path):
+    for model, count, data in [
+        ("a", 90, "new"),
+        ("b", 50, "new"),
+        ("c", 10, "new"),
+        ("x", 99, "old"),
+        ("y", 9, "old"),
+    ]:
+        save(store, model, "one", right(count), provenance={"data": {"hash": data}})
+    assert by_model(store, "rank") == {"a": 1, "b": 2, "c": 3, "x": None, "y": None}
+    assert "x, y share no column" in front_page(store, tmp_path)
 
 
 def test_a_scenario_that_only_one_model_ran_does_not_move_its_mean(store):

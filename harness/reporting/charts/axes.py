@@ -107,7 +107,7 @@ def _date_ticks(low: float, high: float) -> list[tuple[float, str]]:
 
 
 def track(value: float, low: float | None, high: float | None, scale: tuple[float, float]) -> Markup:
-    """An interval drawn inside a table cell, as a bar with a dot on it."""
+    """An interval drawn inside a table cell, as a bar with the value marked on it."""
     start, length = scale[0], (scale[1] - scale[0]) or 1.0
 
     def place(number: float | None) -> str:
@@ -150,7 +150,8 @@ def upright_text(x: float, y: float, words: str) -> str:
 
 
 def group(tooltip: str, colour: int, shapes: Iterable[str]) -> str:
-    return f'<g class="c{colour}"><title>{escape(tooltip)}</title>{"".join(shapes)}</g>'
+    title = f"<title>{escape(tooltip)}</title>" if tooltip else ""
+    return f'<g class="c{colour}">{title}{"".join(shapes)}</g>'
 
 
 def shorten(label: str, most: int) -> str:

@@ -26,6 +26,8 @@ from harness.reporting.charts.axes import (
 
 _HEIGHT = 310
 _LEFT, _TOP = 58, 10
+_CROWD = 12  # with more dots than this, they and their labels are smaller
+_LABEL_PLACES = [(side * far, way * far * 0.9) for far in (13, 24) for way in (-1, 1) for side in (1, -1)]
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -80,6 +82,8 @@ def scatter(
         shapes.append(path(((x(dot.x.value), y(dot.y.value)) for dot in front), "front"))
     centres = [(x(dot.x.value), y(dot.y.value)) for dot in dots]
     taken = [(across - 5, down - 5, across + 5, down + 5) for across, down in centres]
+    crowded = len(dots) > _CROWD
+    radius = 3.8 if crowded else 5
     labels = []
     # Where labels compete for room, those on the front win.
     for dot, (across, down) in sorted(zip(dots, centres, strict=True), key=lambda pair: pair[0] not in front):
@@ -89,9 +93,11 @@ def scatter(
         if dot.y.low is not None and dot.y.high is not None:
             marks.append(line(across, y(dot.y.low), across, y(dot.y.high), "whisker"))
         if dot in front:
-            marks.append(circle(across, down, 8.5, "ring"))
-        shapes.append(group(dot.reading(), dot.colour, [*marks, circle(across, down, 5)]))
-        labels.append(_place_label(shorten(dot.label, 26), across, down, taken))
+            marks.append(circle(across, down, radius + 3, "ring"))
+        shapes.append(group(dot.reading(), dot.colour, [*marks, circle(across, down, radius)]))
+        labels.append(
+            group("", dot.colour, _place_label(shorten(dot.label, 26), across, down, taken, crowded))
+        )
     description = f"{y_axis} against {x_axis}. {'. '.join(dot.reading() for dot in dots)}"
     return drawing(_HEIGHT, description, shapes + labels)
 
@@ -133,20 +139,21 @@ def _grid(x: Axis, y: Axis, x_title: str, y_title: str) -> list[str]:
     return shapes
 
 
-def _place_label(label: str, x: float, y: float, taken: list[Box]) -> str:
-    """The label at the first free place beside its dot. A dot with no room keeps its tooltip."""
-    width = len(label) * CHARACTER
-    right, left, centred = x + 10, x - 10 - width, x - width / 2
-    places = [(right, -8), (left, -8), (right, 16), (left, 16), (centred, -13), (centred, 22)]
-    for start, drop in places:
-        box = (start, y + drop - 10, start + width, y + drop + 2)
+def _place_label(label: str, x: float, y: float, taken: list[Box], crowded: bool) -> list[str]:
+    """The label at the first free place near its dot, with a line to it. A dot with no room keeps its tooltip."""
+    size = 0.8 if crowded else 1
+    width, half = len(label) * CHARACTER * size, 6 * size
+    for across, down in _LABEL_PLACES:
+        near, middle = x + across * size, y + down * size
+        left = near if across > 0 else near - width
+        box = (left, middle - half, left + width, middle + half)
         inside = box[0] >= _LEFT and box[2] <= WIDTH and box[1] >= 0 and box[3] <= _HEIGHT - 46
         if inside and not any(_overlap(box, other) for other in taken):
             taken.append(box)
-            if start == left:  # the width is a guess, so hold the end that is next to the dot
-                return text(x - 10, y + drop, label, "label", "end")
-            return text(start, y + drop, label, "label", "start")
-    return ""
+            style, anchor = "label small" if crowded else "label", "start" if across > 0 else "end"
+            leader = line(x, y, near - math.copysign(2, across), middle, "leader")
+            return [leader, text(near, middle + 4 * size, label, style, anchor)]
+    return []
 
 
 def _overlap(one: Box, other: Box) -> bool:

@@ -23,7 +23,7 @@ from harness.runner.progress import announce
 EXAMPLES = 5  # fixed and broken items of each scenario; the item browser has the rest
 # Every run rebuilds the site, so pages that nobody asked for get a fixed amount of work, in `_work`'s units.
 WORK_ON_ALL_FAMILIES = 16
-WORK_IN_ALL = 400
+WORK_IN_ALL = 250
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """The item browser: which items it shows, and which it hides until asked."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from harness.records import Score
 from harness.reporting import addresses
@@ -13,8 +15,9 @@ from harness.store import StoredItem
 
 def add_to(site: Site) -> None:
     if site.options.items:
-        for edition in site.results.editions:
-            _add_browser(site, edition)
+        with _no_cycle_collection():
+            for edition in site.results.editions:
+                _add_browser(site, edition)
 
 
 def shown_ids(site: Site, edition: Edition) -> list[str]:
@@ -77,6 +80,18 @@ def _add_browser(site: Site, edition: Edition) -> None:
         index=index,
         total=len(known),
     )
+
+
+@contextmanager
+def _no_cycle_collection() -> Iterator[None]:
+    """A million short-lived lists, none in a cycle, would have the collector search the heap again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _parts(items: Sequence[StoredItem]) -> list[tuple[str, list[int]]]:
