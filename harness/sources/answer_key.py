@@ -54,6 +54,15 @@ def _likeliest_position_form(instances: Sequence[Instance]) -> AnswerForm | None
     return max(forms, key=lambda form: sum(bool(_named(i.answers[0], i.choices, form)) for i in instances))
 
 
+def check(instances: Sequence[Instance], form: AnswerForm | None, where: Callable[[int], str]) -> None:
+    for index, item in enumerate(instances):
+        try:
+            for answers in (item.answers, *(edit.answers for edit in item.contrasts)) if item.choices else ():
+                _all_named(answers, item.choices, form)
+        except BadValue as error:
+            raise InputError(f"{where(index)}: {error}") from None
+
+
 def keyed(instance: Instance, form: AnswerForm | None) -> Instance:
     """The instance with `correct` set, and its answers as the text of those choices."""
     if not instance.choices:
@@ -114,6 +123,9 @@ def _folded(text: str) -> list[str]:
 
 
 def _by_letter(answer: str, choices: Sequence[str]) -> list[int]:
+    if len(answer) == 1:  # by far the commonest case
+        position = ord(answer) - ord("a" if answer.islower() else "A")
+        return [position] if 0 <= position < min(len(choices), 26) else []
     if _LETTERS.fullmatch(answer):
         letters, text = re.findall("[A-Z]", answer.upper()), None
     elif match := _LETTER.fullmatch(answer):

@@ -30,27 +30,23 @@ class PlainReader:
         self._lists |= {self._columns[role] for role in ("choices", "contrasts") if role in self._columns}
         records = rows.take()
         self._separator = self._choice_separator(records)
-        position = 0
+        self._drafts: list[Instance] = []
         try:
-            drafts = []
             for position, record in enumerate(records):
-                drafts.append(self._draft(record, position))
-            form = scenario.answer_is or answer_key.settle_form(drafts, rows.where)
-            self._instances = []
-            for position in range(len(drafts)):
-                self._instances.append(answer_key.keyed(drafts[position], form))
+                self._drafts.append(self._draft(record, position))
         except BadValue as error:
-            raise InputError(f"{rows.where(position)}: {error}") from None
-        self.notices = self._notices(answer_key.DESCRIPTIONS[form])
+            raise InputError(f"{rows.where(len(self._drafts))}: {error}") from None
+        self._form = scenario.answer_is or answer_key.settle_form(self._drafts, rows.where)
+        answer_key.check(self._drafts, self._form, rows.where)
+        self.notices = self._notices(answer_key.DESCRIPTIONS[self._form])
 
     def entries(self) -> list[Entry]:
         return [
-            Entry(item.id, position, item.subset, item.cluster)
-            for position, item in enumerate(self._instances)
+            Entry(item.id, position, item.subset, item.cluster) for position, item in enumerate(self._drafts)
         ]
 
     def instances(self, entries: Sequence[Entry]) -> list[Instance]:
-        return [self._instances[entry.position] for entry in entries]
+        return [answer_key.keyed(self._drafts[entry.position], self._form) for entry in entries]
 
     def _cell(self, record: Record, role: str) -> Any:
         if (column := self._columns.get(role)) is None:
@@ -93,12 +89,13 @@ class PlainReader:
         answers = values.texts(self._cell(record, "answer"))
         for column in self._roles.further_answers:
             answers += values.texts(record.get(column))
-        answers = values.relabelled(answers, self._cell(record, "choices")) or values.texts(reply)
-        if not answers and (
-            column := self._columns.get("answer") or next(iter(self._roles.further_answers), None)
-        ):
+        if "choices" in self._columns:
+            answers = values.relabelled(answers, self._cell(record, "choices"))
+        answers = answers or values.texts(reply)
+        expected = self._columns.get("answer") or next(iter(self._roles.further_answers), None)
+        if expected and not answers:
             raise BadValue(
-                f"'{column}' is blank. Fill it in or remove the row; to run without answers, "
+                f"'{expected}' is blank. Fill it in or remove the row; to run without answers, "
                 "set scenario.columns.answer=null."
             )
         return answers
@@ -138,16 +135,16 @@ class PlainReader:
     def _notices(self, answer_form: str) -> list[str]:
         name = PurePath(self.rows.origin).name
         read = f"{name}: {self._roles.describe()}"
-        if any(item.correct for item in self._instances):
+        if any(item.choices and item.answers for item in self._drafts):
             read += f"; answers are {answer_form}"
         if self._separator:
             read += f"; choices are split at {_CHOICE_SEPARATORS[self._separator]}"
         notices = [f"{read}. Correct this with scenario.columns.ROLE=COLUMN."]
-        if not any(item.answers for item in self._instances):
+        if not any(item.answers for item in self._drafts):
             notices.append(
                 f"{name} has no answers to score against. If it has, set scenario.columns.answer=COLUMN."
             )
-        elif all(answer.startswith(('["', "['")) for item in self._instances for answer in item.answers):
+        elif all(answer.startswith(('["', "['")) for item in self._drafts for answer in item.answers):
             notices.append(
                 f"{name}: the answers look like lists but are read as text. For lists, name the column "
                 "'answers'."

@@ -97,7 +97,13 @@ class TemplatedReader:
                 drafts.append(Instance("", "", answers, self._choices(scope, entry.position)))
             except BadValue as error:
                 raise InputError(f"{self.rows.where(entry.position)}: {error}") from None
-        return answer_key.settle_form(drafts, lambda index: self.rows.where(entries[index].position))
+
+        def where(index: int) -> str:
+            return self.rows.where(entries[index].position)
+
+        form = answer_key.settle_form(drafts, where)
+        answer_key.check(drafts, form, where)
+        return form
 
     def _choices(self, scope: dict[str, Any], position: int) -> tuple[str, ...]:
         return values.choice_texts(values.written_structure(self._value("choices", scope, position)))

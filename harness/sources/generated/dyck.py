@@ -30,8 +30,8 @@ def _word(rng: random.Random, pairs: tuple[str, ...], depth: int) -> str:
     if chance >= 0.75 or depth > _LONGEST:
         return ""
     if chance < 0.5:
-        opener, closer = pairs[int(chance * 2 * len(pairs))]
-        word = opener + _word(rng, pairs, depth + 1) + closer
+        pair = pairs[int(chance * 2 * len(pairs))]
+        word = pair[0] + _word(rng, pairs, depth + 1) + pair[1]
     else:
         word = _word(rng, pairs, depth + 1) + _word(rng, pairs, depth + 1)
     return word if len(word) <= _LONGEST else ""
