@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from statistics import NormalDist
 from typing import Any
@@ -38,6 +38,7 @@ def group_gap(evidence: Evidence) -> list[Measurement]:
     if len(scores) < 2:
         return [replace(like, reason="fewer than two groups have a score")]
 
+    like = replace(like, reason=_caveat(scores))
     each = [
         replace(
             like,
@@ -51,6 +52,14 @@ def group_gap(evidence: Evidence) -> list[Measurement]:
         for name, score in scores.items()
     ]
     return _summaries(like, headline, scores, members) + (each if len(each) <= _MOST_GROUP_SCORES else [])
+
+
+def _caveat(names: Iterable[str]) -> str:
+    seen: dict[str, str] = {}
+    for name in names:
+        if (first := seen.setdefault(" ".join(name.casefold().split()), name)) != name:
+            return f"'{first}' and '{name}' count as two groups; write them alike if they are one"
+    return ""
 
 
 def _summaries(

@@ -74,3 +74,8 @@ def test_a_headline_that_is_not_a_mean_is_computed_within_each_group():
     predictions = [predict(item(n, gold, group=group), said) for n, (group, gold, said) in enumerate(rows)]
     found = scores(predictions, "classification_macro_f1")
     assert (found["worst_group"].value, found["group_gap"].value) == pytest.approx((1 / 3, 2 / 3))
+
+
+def test_groups_that_differ_only_in_case_are_pointed_out():
+    assert "'Male' and 'male'" in scores(answers(Male=(1, 2), male=(2, 2), female=(3, 4)))["group_gap"].reason
+    assert scores(answers(male=(3, 4), female=(3, 4)))["group_gap"].reason == ""
