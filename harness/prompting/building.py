@@ -84,7 +84,8 @@ class _Trial:
         method = usable_method(instance, self.style, self.info)
         check_method(self.cell, instance, method, self.info)
         shown = self._shown(instance, method)
-        return Task(shown, self.number, self._requests(shown, method), method, self.style)
+        chat = self.style.chat and self.info.chat_template is not None
+        return Task(shown, self.number, self._requests(shown, method), method, self.style, chat)
 
     def _shown(self, instance: Instance, method: str) -> Instance:
         if self.style.shuffle_choices and method in LETTER_METHODS:

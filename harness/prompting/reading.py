@@ -1,6 +1,7 @@
 """Turn a task's responses into a prediction."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,8 @@ from harness.prompting.task import Task
 from harness.records import Continuation, Prediction, Response
 
 Fields = dict[str, Any]
+
+_OPENING_VERDICT = re.compile(r"\W{0,4}(?:answer\W{1,6})?(yes|no)\b(?![-/]| or\b)")
 
 
 def read_prediction(task: Task, responses: Sequence[Response]) -> Prediction:
@@ -126,7 +129,7 @@ def _read_continuation(task: Task, responses: Sequence[Response]) -> Fields:
 
 def _read_ranking(task: Task, responses: Sequence[Response]) -> Fields:
     """Yes, surest first; then no, least sure first; then anything else. Ties keep their order."""
-    verdicts = [response.text.strip().lower() for response in responses]
+    verdicts = [_verdict(response.text, task.chat) for response in responses]
 
     def rank(place: int) -> tuple[int, float]:
         logprob = responses[place].logprob or 0.0
@@ -137,8 +140,15 @@ def _read_ranking(task: Task, responses: Sequence[Response]) -> Fields:
         "text": task.instance.choices[order[0]],
         "samples": tuple(responses[place] for place in order),
         "picked": order,
-        "unparsed": {"yes", "no"}.isdisjoint(verdicts),
+        "unparsed": not {"yes", "no"}.issuperset(verdicts),
     }
+
+
+def _verdict(text: str, chat: bool) -> str:
+    """HELM takes only the bare word. A chat model writes "Yes." or "Yes, it does", which would rank last."""
+    text = text.strip().lower()
+    found = _OPENING_VERDICT.match(text) if chat else None
+    return found[1] if found else text
 
 
 _READERS = {

@@ -22,3 +22,4 @@ class Task:
     requests: tuple[Request, ...]
     method: str  # the one really used
     adaptation: Adaptation  # with its wording applied
+    chat: bool = False  # the prompt goes through a chat template

@@ -6,7 +6,7 @@ from harness.metrics.accuracy import answer_match, exact_match
 from harness.models.replies import read_reply
 from harness.prompting import read_prediction
 from harness.records import Continuation, Instance, Response
-from tests.prompting.asking import choice_item, read, scored, task_for
+from tests.prompting.asking import BASE, SERVED, choice_item, read, scored, task_for
 
 PERU = choice_item("Capital of Peru?", ["Quito", "Bogotá", "Lima", "Sucre"], 2)
 NINE = Instance("q", "4 + 5?", ("9",))
@@ -151,3 +151,18 @@ def test_a_written_continuation_is_judged_on_its_first_word(output, right):
     assert (
         exact_match(read(Instance("q", "He opened the", ("door",)), output, method="continuation")) == right
     )
+
+
+@pytest.mark.parametrize(
+    ("info", "outputs", "order", "unparsed"),
+    [
+        (SERVED, ["No", "No, it does", "Yes."], (2, 0, 1), False),
+        (SERVED, ["**No**", "Answer: No", "Yes, the passage"], (2, 0, 1), False),
+        (SERVED, ["Yes or no", "Nothing here", "No."], (2, 0, 1), True),
+        (BASE, ["Yes.", "No", "Yes"], (2, 1, 0), True),  # HELM's rule
+    ],
+)
+def test_a_chat_models_verdicts_rank_passages_and_an_unread_one_is_counted(info, outputs, order, unparsed):
+    task = task_for(choice_item("query", ["a", "b", "c"], 2), info=info, method="ranking")
+    prediction = read_prediction(task, [Response(text=text) for text in outputs])
+    assert (prediction.picked, prediction.unparsed) == (order, unparsed)
