@@ -50,7 +50,7 @@ def _failures(
     suite = expected.suite
     limits = [max(floor, TIME_FACTOR * seconds) for seconds in expected.seconds]
     # The cap gives way where the reference itself, or one input's allowance, comes near it.
-    cap = max(_SUITE_SECONDS, 2 * sum(expected.seconds), *limits)
+    cap = max(_SUITE_SECONDS, TIME_FACTOR * sum(expected.seconds), floor)
     job = Job(program, suite.entry_point, floor, min(cap, sum(limits)) + 2, memory)
     with closing(call_each(launcher, job, suite.inputs, limits, expected.most_bytes)) as replies:
         for place, reply in enumerate(replies):

@@ -115,7 +115,7 @@ def _continuation(preamble: str, text: str, entry_point: str) -> _Run | None:
         return None
     body = [node for node in function.body if node.lineno > written and not _is_filler(node)]
     # A whole function that was merely indented is not a body.
-    if not body or (isinstance(body[-1], FUNCTIONS) and body[-1].name == entry_point):
+    if all(isinstance(node, (*FUNCTIONS, ast.Import, ast.ImportFrom)) for node in body):
         return None
     return _Run(statements[statements.index(function) :], last=_is_tail(lines[length:]))
 

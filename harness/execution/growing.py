@@ -1,8 +1,9 @@
 """Grow one task's suite: take in seed inputs, then mutate, keeping only what is new and fair."""
 
+import math
 import random
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Generator, Iterable
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,8 +25,10 @@ Arguments = list[Any]
 _BATCH = 40  # mutants are checked together, and only then become parents
 _SECONDS = 1.0  # for one input
 _STEPS = 200_000  # loop turns and calls for one input; about a twentieth of a second
+# These bound the search.
 _TRIES_PER_INPUT = 10
-_STEPS_PER_INPUT = 20_000  # with the two beside it, these bound the search
+_STEPS_PER_INPUT = 20_000
+_LEAST_EFFORT = 200  # a smaller target gets the steps of this one
 _MOST_STALLS = 5
 _LONGEST_INPUT = 2_000
 _LONGEST_OUTPUT = 100_000
@@ -49,6 +52,8 @@ class Nursery:
         self._new: list[str] = []
         self._most_steps, self._longest_output = _STEPS, _LONGEST_OUTPUT
         self._steps = self._stalls = 0
+        self._magnitude = max(map(_magnitude, self.pool))
+        self._ceiling: float = math.inf
         self.seeds = self.rejected = 0
 
     def check_base(self, launcher: Launcher) -> str:
@@ -56,8 +61,8 @@ class Nursery:
         expected = expected_outputs(launcher, self.task.base, self._settings)
         self._longest_output = max(_LONGEST_OUTPUT, 4 * max(map(len, expected.outputs)))
         texts = [values.dumps(arguments) for arguments in self._base]
-        outcomes = self._try(launcher, texts, 10**12, REFERENCE_SECONDS)
-        self._most_steps = max(_STEPS, 4 * max(steps for steps, _ in outcomes))
+        outcomes = list(self._try(launcher, texts, 10**12, REFERENCE_SECONDS))
+        self._most_steps = max([_STEPS, *(4 * steps for steps, results in outcomes if results)])
         unfair = [
             arguments for arguments, (_, result) in zip(self._base, outcomes, strict=True) if not result
         ]
@@ -79,7 +84,7 @@ class Nursery:
         return len(self._new) >= self._target
 
     def grow(self, launcher: Launcher) -> CodeTask:
-        budget = self._target * _STEPS_PER_INPUT * (self._most_steps / _STEPS)
+        budget = max(self._target, _LEAST_EFFORT) * _STEPS_PER_INPUT * (self._most_steps / _STEPS)
         for _ in range(1 + self._target * _TRIES_PER_INPUT // _BATCH):
             if self.full or self._steps > budget or self._stalls >= _MOST_STALLS:
                 break
@@ -88,20 +93,28 @@ class Nursery:
         return self._confirmed(launcher)
 
     def _offer(self, launcher: Launcher, candidates: Iterable[Arguments]) -> int:
-        texts = [text for arguments in candidates if (text := self._unseen(arguments))]
+        waiting = {text: values.loads(text) for arguments in candidates if (text := self._unseen(arguments))}
         before = len(self._new)
-        for text, (steps, result) in zip(
-            texts, self._try(launcher, texts, self._most_steps, _SECONDS), strict=True
-        ):
-            self._steps += steps
-            arguments = values.loads(text)
-            if not (result and matches(result[0], result[1], arguments, self.task.atol, self.task.oracle)):
-                self.rejected += 1
-            elif not self.full:
-                self._new.append(text)
-                self.pool.append(arguments)
-                self._mutator.learn(arguments)
+        while texts := [text for text, arguments in waiting.items() if _magnitude(arguments) < self._ceiling]:
+            with closing(self._try(launcher, texts, self._most_steps, _SECONDS)) as outcomes:
+                for text, (steps, results) in zip(texts, outcomes, strict=True):
+                    arguments = waiting.pop(text)
+                    self._steps += steps
+                    self._admit(text, arguments, results)
+                    # One number that is too much work makes it likely that larger ones are too.
+                    if steps > self._most_steps and _magnitude(arguments) > self._magnitude:
+                        self._ceiling = _magnitude(arguments)
+                        break
         return len(self._new) - before
+
+    def _admit(self, text: str, arguments: Arguments, results: list[Any]) -> None:
+        if not (results and matches(results[0], results[1], arguments, self.task.atol, self.task.oracle)):
+            self.rejected += 1
+        elif not self.full:
+            self._new.append(text)
+            self.pool.append(arguments)
+            self._mutator.learn(arguments)
+            self._magnitude = max(self._magnitude, _magnitude(arguments))
 
     def _unseen(self, arguments: Arguments) -> str | None:
         """The text of an input that is new, as it will be read back. 1, 1.0 and True all differ."""
@@ -121,24 +134,27 @@ class Nursery:
 
     def _try(
         self, launcher: Launcher, texts: list[str], most_steps: int, seconds: float
-    ) -> list[tuple[int, list[Any]]]:
+    ) -> Generator[tuple[int, list[Any]], None, None]:
         """Each input's steps, and two separate copies of its result if it is fair."""
         inputs = f"[{','.join(f'[{most_steps},{text}]' for text in texts)}]"
         job = Job(
             self._program, contracts.ENTRY_POINT, REFERENCE_SECONDS, REFERENCE_SECONDS, self._settings.memory
         )
-        outcomes: list[tuple[int, list[Any]]] = []
         try:
-            for reply in call_each(launcher, job, inputs, [seconds] * len(texts)):
-                if isinstance(reply, Stopped) or len(reply) > self._longest_output or b'{"$bulk"' in reply:
-                    self._stalls += isinstance(reply, Stopped) and reply.cause == "timeout"
-                    outcomes.append((self._most_steps, []))
-                else:
-                    (steps, result), (_, copy) = values.loads(reply.decode()), values.loads(reply.decode())
-                    outcomes.append((steps, result + copy))
+            with closing(call_each(launcher, job, inputs, [seconds] * len(texts))) as replies:
+                for reply in replies:
+                    if (
+                        isinstance(reply, Stopped)
+                        or len(reply) > self._longest_output
+                        or b'{"$bulk"' in reply
+                    ):
+                        self._stalls += isinstance(reply, Stopped) and reply.cause == "timeout"
+                        yield most_steps + 1, []
+                    else:
+                        steps, result = values.loads(reply.decode())
+                        yield steps, result + values.loads(reply.decode())[1]
         except Stopped as stopped:
             raise BrokenTask(f"while loading with its contract, the reference solution {stopped}") from None
-        return outcomes
 
     def _confirmed(self, launcher: Launcher) -> CodeTask:
         """The reference, now without its contract, must pass the suite that it gave the answers to."""
@@ -153,3 +169,7 @@ class Nursery:
                     f"its solution does not give the same value twice for {expected.call(failed[0])}"
                 )
         return task
+
+
+def _magnitude(arguments: Arguments) -> int:
+    return max((abs(argument) for argument in arguments if type(argument) is int), default=0)

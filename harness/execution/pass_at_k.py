@@ -119,8 +119,9 @@ def _notes(attempts: _Attempts) -> dict[str, str]:
             if attempts.task.plus
             else "a test"
         )
-        notes["Failure"] = f"Failed {suite}: {failure.message}."
-        notes |= {"Input": failure.call, "Expected": failure.expected, "Actual": failure.actual}
+        facts = {"Input:   ": failure.call, "Expected:": failure.expected, "Actual:  ": failure.actual}
+        lines = [f"{label} {text}" for label, text in facts.items() if text]
+        notes["Failure"] = "\n".join([f"It failed {suite}: {failure.message}.", *lines])
     notes["Program run"] = attempts.programs[place]
     return {label: text for label, text in notes.items() if text}
 

@@ -1,7 +1,7 @@
 """Keep the top-level statements that a function needs, and drop examples, prints and tests."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from harness.execution.syntax import FUNCTIONS, is_docstring
 
@@ -39,10 +39,12 @@ def _reached(statements: list[ast.stmt], entry_point: str, kept: set[ast.stmt]) 
     callers = _closure({entry_point}, {name: uses[node] for name, node in functions.items()})
     shapes = {node: bound_names(node) for node in statements}
     for node in statements:
-        if not isinstance(node, (*_IMPORTS, *_DEFINITIONS)) and not uses[node] & callers:
-            # It may fill a table: directly, or through a function that it calls.
+        if isinstance(node, (*_IMPORTS, *_DEFINITIONS)):
+            continue
+        shapes[node] |= _stored_into(node)
+        if not uses[node] & callers:  # It may fill a table, by a method or through a function.
             through = [uses[functions[name]] for name in uses[node] & functions.keys()]
-            shapes[node] |= _changed_names(node) | (set().union(*through) - code)
+            shapes[node] |= _handed_over(node).union(*through) - code
     wanted = {entry_point}.union(*(uses[node] for node in kept))
     while new := [node for node in statements if node not in kept and shapes[node] & wanted]:
         kept = kept | set(new)
@@ -112,21 +114,23 @@ def used_names(node: ast.AST) -> set[str]:
     return (set().union(*map(used_names, body)) - local).union(declared, *map(used_names, outside))
 
 
-def _changed_names(node: ast.stmt) -> set[str]:
-    """Names whose objects it may change: `table[0] = 1`, `table.sort()` or `fill(table)`."""
-    targets: list[ast.AST] = []
-    for part in _top_level(node):
-        if isinstance(part, ast.Subscript | ast.Attribute) and not isinstance(part.ctx, ast.Load):
-            targets.append(part)
-        elif isinstance(part, ast.Expr) and isinstance(part.value, ast.Call):
-            targets += [
-                *part.value.args,
-                *([part.value.func] if isinstance(part.value.func, ast.Attribute) else []),
-            ]
+def _stored_into(node: ast.stmt) -> set[str]:
+    """The names in `table[0] = 1` and `function.cache = {}`."""
+    parts = (part for part in _top_level(node) if isinstance(part, ast.Subscript | ast.Attribute))
+    return _roots(part for part in parts if not isinstance(part.ctx, ast.Load))
+
+
+def _handed_over(node: ast.stmt) -> set[str]:
+    """The names in `table.sort()` and `fill(table)`, calls that are made only for their effect."""
+    results = (part.value for part in _top_level(node) if isinstance(part, ast.Expr))
+    return _roots(part for call in results if isinstance(call, ast.Call) for part in (call.func, *call.args))
+
+
+def _roots(expressions: Iterable[ast.expr]) -> set[str]:
     names = set()
-    for target in targets:
-        while isinstance(target, ast.Subscript | ast.Attribute):
-            target = target.value
-        if isinstance(target, ast.Name):
-            names.add(target.id)
+    for expression in expressions:
+        while isinstance(expression, ast.Subscript | ast.Attribute):
+            expression = expression.value
+        if isinstance(expression, ast.Name):
+            names.add(expression.id)
     return names

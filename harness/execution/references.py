@@ -59,11 +59,13 @@ class Expected:
         return not doubtful or self._matches(place, output)
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "harness" / "expected"
+
+
 def expected_outputs(launcher: Launcher, suite: Suite, settings: Settings) -> Expected:
     key = hashlib.sha256(json.dumps([suite.digest, settings.runtime()]).encode()).hexdigest()
-    path = Path(
-        os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "harness", "expected", f"{key}.gz"
-    )
+    path = cache_folder() / f"{key}.gz"
     with suppress(OSError, EOFError, ValueError, zlib.error):  # Missing or damaged: work it out again.
         if stored := gzip.decompress(path.read_bytes()):
             return Expected(suite, stored.split(b"\n"))

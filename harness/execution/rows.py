@@ -77,7 +77,7 @@ def _refuse_misspellings(row: Row) -> None:
     known = {name.replace("_", ""): name for name in _FIELDS.split()}
     for name in row:
         meant = known.get("".join(filter(str.isalpha, name.lower())).removesuffix("s"))
-        if meant and meant not in row:
+        if meant and meant != name and row[name] is not None and row.get(meant) is None:
             raise ValueError(f"the field '{name}' should be spelt '{meant}'.")
 
 

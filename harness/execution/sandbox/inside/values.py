@@ -63,7 +63,7 @@ class Bulk(str):
     __hash__ = str.__hash__
 
     def __repr__(self) -> str:
-        return f"<more than {MOST_ITEMS:,} items, digest {self[:12]}>"
+        return f"<a very large value with the digest {self[:12]}>"
 
 
 class _TooMany(Exception):
@@ -182,7 +182,8 @@ def _untag(pairs: dict[str, Any]) -> Any:
 
 
 _to_text = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-_from_text = json.JSONDecoder(object_hook=_untag).decode
+# Each NaN must be an object of its own, or two lists that hold one would be equal.
+_from_text = json.JSONDecoder(object_hook=_untag, parse_constant=float).decode
 
 
 def dumps(value: Any) -> str:
@@ -200,6 +201,13 @@ def dumps(value: Any) -> str:
             return _to_text(_widen(flat))
     except _TooMany:
         return _to_text({"$bulk": _digest(value)})
+
+
+def dumps_result(value: Any) -> str:
+    """For a value that is only compared, the digest of a huge integer is as good as its million digits."""
+    if type(value) is int and value.bit_length() > 100_000:
+        return _to_text({"$bulk": _digest(value)})
+    return dumps(value)
 
 
 def loads(text: str) -> Any:

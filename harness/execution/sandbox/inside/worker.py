@@ -165,7 +165,7 @@ class _Worker:
                 _allow(seconds)
                 began = time.process_time() if order["timed"] else None
                 try:
-                    kind, text = RETURNED, values.dumps(call(*arguments))
+                    kind, text = RETURNED, values.dumps_result(call(*arguments))
                 except BaseException as error:
                     kind, text = RAISED, _describe(error)
                 self.send(kind, text if began is None else f"{text}\t{time.process_time() - began:.4f}")

@@ -1,0 +1,156 @@
+import itertools
+import json
+from statistics import fmean
+
+import pytest
+
+from harness.execution.pass_at_k import estimate
+from tests.execution.examples import CLAMP, IDENTITY, MEAN, NO_FLOOR, RIGHT
+from tests.models.tiny import tiny_checkpoint
+from tests.support import helm_cases, write_jsonl
+
+RUN = ("run", "model=samples.jsonl", "scenario=tasks.jsonl", "site=null", "--json")
+
+
+def test_helms_value():
+    for case in helm_cases("pass_at_k"):
+        inputs = case["inputs"]
+        assert estimate(inputs["n"], inputs["c"], inputs["k"]) == pytest.approx(case["expected"], abs=1e-11)
+
+
+def test_the_estimate_is_the_mean_over_every_choice_of_k_samples():
+    for samples in range(1, 8):
+        for passed, k in itertools.product(range(samples + 1), range(1, samples + 1)):
+            choices = itertools.combinations(range(samples), k)
+            assert estimate(samples, passed, k) == pytest.approx(
+                fmean(min(choice) < passed for choice in choices)
+            )
+    with pytest.raises(ValueError, match="undefined"):
+        estimate(5, 0, 10)
+
+
+def write(tasks, samples):
+    write_jsonl("tasks.jsonl", tasks)
+    write_jsonl("samples.jsonl", [{"task_id": task, "completion": text} for task, text in samples])
+
+
+def results(outcome):
+    return {row["metric"]: row for row in outcome.json["results"]}
+
+
+def test_scores_with_base_beside_plus(harness):
+    attempts = [RIGHT] * 2 + [NO_FLOOR] * 3 + [IDENTITY] * 7
+    write([CLAMP, MEAN], [*(("clamp", text) for text in attempts), *[("mean", "    return 2.0\n")] * 12])
+    first = harness(*RUN)
+    found = results(first)
+    assert found["pass@1"]["value"] == pytest.approx(2 / 12 / 2)
+    assert found["pass@1/base"]["value"] == pytest.approx(5 / 12 / 2)
+    assert found["pass@10"]["value"] == pytest.approx(65 / 66 / 2)
+    assert found["pass@1"]["ci_low"] < found["pass@1"]["value"] < found["pass@1"]["ci_high"]
+    assert found["pass@100"]["value"] is None and "only 12" in found["pass@100"]["reason"]
+    assert (
+        first.json["requests"]["sent"] == 4 + 2
+    )  # Each distinct program once, and on plus only if it got there.
+    assert harness(*RUN).json["requests"]["sent"] == 0
+
+
+def test_verdicts_are_kept_by_content(harness):
+    write([CLAMP], [("clamp", NO_FLOOR)])
+    assert results(harness(*RUN))["pass@1"]["value"] == 0
+    write([CLAMP | {"plus_input": [[1, 0, 3]]}], [("clamp", NO_FLOOR)])
+    changed_tests = harness(*RUN)
+    assert (results(changed_tests)["pass@1"]["value"], changed_tests.json["requests"]["sent"]) == (1, 1)
+    changed_limit = harness(*RUN, "execution.input_seconds=2")
+    assert (results(changed_limit)["pass@1"]["scorer"], changed_limit.json["requests"]["sent"]) == (
+        "input_seconds=2",
+        2,
+    )
+    write([CLAMP | {"plus_input": [[1, 0, 3]]}], [("clamp", IDENTITY)])
+    assert results(harness(*RUN))["pass@1"]["value"] == 0
+
+
+def test_a_broken_task_leaves_the_result_incomplete(harness):
+    write([CLAMP, MEAN | {"plus_input": [[[]]]}], [("clamp", RIGHT), ("mean", MEAN["canonical_solution"])])
+    outcome = harness(*RUN, status=1)
+    headline = results(outcome)["pass@1"]
+    assert (headline["value"], headline["n"], headline["complete"]) == (1, 1, False)
+    assert "on mean([]) the reference solution raised ZeroDivisionError" in outcome.err
+
+
+def test_raw_output_is_cleaned_and_a_solution_is_not(harness):
+    reply = f"Here it is.\n```python\ndef clamp(x, low, high):\n{RIGHT}print(clamp())\n```"
+    write([CLAMP], [])
+    for row, score in (({"id": "clamp", "output": reply}, 1), ({"task_id": "clamp", "solution": reply}, 0)):
+        write_jsonl("samples.jsonl", [row])
+        assert results(harness(*RUN))["pass@1"]["value"] == score
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        (["execution.memory_gib=0"], "execution.memory_gib must be"),
+        (["execution.workers=none"], "execution.workers must be"),
+        (["execution.packages=[nowhere]"], "'nowhere', which is not installed"),
+        (["scenario=questions.jsonl", "metric=pass@1"], "has none"),
+        (["scenario=bad.jsonl"], "bad.jsonl, line 2: atol must be"),
+    ],
+)
+def test_bad_input_is_refused(harness, words, complaint):
+    write([CLAMP], [("clamp", RIGHT)])
+    write_jsonl("questions.jsonl", [{"id": "clamp", "question": "Why?", "answer": "Because."}])
+    write_jsonl("bad.jsonl", [CLAMP, MEAN | {"atol": "x"}])
+    defaults = [word for word in RUN if not (word.startswith("scenario") and words[0].startswith("scenario"))]
+    assert complaint in harness(*defaults, *words, status=2).err
+
+
+def test_base_and_chat_models_are_asked_differently(harness, tmp_path):
+    write([CLAMP], [])
+    tiny_checkpoint(tmp_path / "base")
+    tiny_checkpoint(tmp_path / "chat", chat_template="{% for m in messages %}<{{ m.content }}>{% endfor %}")
+    harness(
+        "run", "model=./base,./chat", "scenario=tasks.jsonl", "scenario.adaptation.max_tokens=3", "site=null"
+    )
+    base, chat = harness.query("select prompt, score from samples order by model")
+    assert base == {"prompt": CLAMP["prompt"], "score": 0}
+    assert chat["prompt"].endswith(f"code block.\n\n```python\n{CLAMP['prompt']}```>")
+
+
+def test_published_samples_get_their_published_verdicts(harness, shared_data):
+    """A quick part of benchmarks/code_replay.py."""
+    expected = json.loads((shared_data / "code/expected.json").read_text())["samples"]
+    name = "samples/humaneval_qwen2.5-coder-1.5b.jsonl"
+    words = ("run", f"model={shared_data / 'code' / name}", f"mirror={shared_data}", "site=null", "--json")
+    found = results(harness(*words, "scenario=humaneval", "execution.test_seconds=1"))
+    assert (
+        round(164 * found["pass@1"]["value"])
+        == expected[name]["recomputed"]["original_tests"]["passed"]
+        == 72
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "samples", "numbers"),
+    [
+        ("HumanEvalPlus", "humaneval", "0 1 2 4 6 9 10 12 17 20 22 32 38 50 97 99"),
+        ("MbppPlus", "mbpp", "2 7 63 75 106 111 124 250 252 259 278 558 580 581 722 737 787 793 794"),
+    ],
+)
+def test_chosen_plus_tasks_get_the_publishers_verdicts(harness, shared_data, file, samples, numbers):
+    """These have the tolerances, oracles and argument types. Their reference solutions must pass too."""
+    from harness.files import read_table
+
+    def chosen(path):
+        rows = (dict(row.cells) for row in read_table(path).rows)
+        return {row["task_id"]: row for row in rows if row["task_id"].partition("/")[2] in numbers.split()}
+
+    tasks = chosen(shared_data / f"code/{file}.jsonl.gz")
+    recorded = chosen(shared_data / f"code/samples/{samples}_starcoder2-15b-instruct.jsonl")
+    write(tasks.values(), [(key, task["canonical_solution"]) for key, task in tasks.items()])
+    assert results(harness(*RUN))["pass@1"]["value"] == 1
+    write_jsonl("samples.jsonl", recorded.values())
+    harness(*RUN)
+    ours = {row["instance"]: row["score"] for row in harness.query("select instance, score from samples")}
+    assert ours == {
+        key: row["recorded_base"] == row["recorded_plus"] == "pass" for key, row in recorded.items()
+    }
+    assert set(ours.values()) == {0, 1}
