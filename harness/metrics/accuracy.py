@@ -27,12 +27,10 @@ def answer_match(prediction: Prediction) -> float:
         return _share([instance.choices[place] in instance.answers for place in prediction.picked])
     if prediction.unparsed:
         return 0.0
-    return float(
-        any(
-            matches(text, instance.answers, instance.input)
-            for text in {prediction.answer or "", prediction.text}
-        )
-    )
+    # A fairness copy's answers are reworded with its question, and the old wording may still be right.
+    answers = (*instance.answers, *instance.extra.get("also_right", ()))
+    texts = {prediction.answer or "", prediction.text}
+    return float(any(matches(text, answers, instance.input) for text in texts))
 
 
 def exact_match(prediction: Prediction) -> float:

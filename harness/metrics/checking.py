@@ -23,7 +23,7 @@ def checked_number(value: Any, bounds: tuple[float | None, float | None]) -> flo
         return None
     if type(value) is not float:
         # Asking for __float__ admits booleans and NumPy's and torch's scalars, and not the text "1".
-        if isinstance(value, str | bytes) or not hasattr(value, "__float__") or getattr(value, "ndim", 0):
+        if isinstance(value, str | bytes) or not hasattr(value, "__float__") or getattr(value, "shape", None):
             raise MetricFault(f"returned {_shown(value)}, not a number or None")
         value = float(value)
     if not math.isfinite(value):

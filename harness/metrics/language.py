@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from harness.metrics.measurement import Measurement, NotMeasured, mean_rows_by_item
@@ -20,7 +21,9 @@ class _Scored(NamedTuple):
 
 
 def perplexity(evidence: Evidence) -> Measurement:
-    return _pool(evidence, pooled.perplexity, lambda one: (one.logprob, one.tokens))
+    found = _pool(evidence, pooled.perplexity, lambda one: (one.logprob, one.tokens))
+    # Models that cut the same text into different numbers of tokens must not be ranked together.
+    return replace(found, scorer=f"{sum(tokens for _, tokens in found.items.values()):.0f} tokens")
 
 
 def word_perplexity(evidence: Evidence) -> Measurement:

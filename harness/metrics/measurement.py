@@ -50,6 +50,10 @@ def by_item(predictions: Iterable[Prediction], values: Iterable[Any]) -> dict[st
 
 def mean_by_item(predictions: Iterable[Prediction], values: Iterable[float | None]) -> dict[str, float]:
     """Each instance's value, averaged over its trials."""
+    predictions, values = list(predictions), list(values)
+    single = {p.instance.id: value for p, value in zip(predictions, values, strict=True)}
+    if len(single) == len(predictions):
+        return {key: float(value) for key, value in single.items() if value is not None}
     return {key: sum(trials) / len(trials) for key, trials in by_item(predictions, values).items()}
 
 

@@ -15,11 +15,13 @@ from dataclasses import replace
 from functools import partial
 from numbers import Real
 from statistics import pstdev
+from types import FunctionType
 from typing import Any
 
 from harness.metrics.checking import MetricFault, checked_measurements, checked_number, describe_failure
 from harness.metrics.measurement import Measurement, NotMeasured, by_item, mean_by_item
 from harness.metrics.samples import each_sample
+from harness.metrics.shared import known_values
 from harness.metrics.summary import Roster, point_value, summarise
 from harness.records import ORIGINAL, Evidence, Prediction, Score
 from harness.specs.adaptation import Adaptation
@@ -127,6 +129,8 @@ def _scores(evidence: Evidence, spec: MetricSpec, roster: Roster) -> list[Score]
 def _measure_items(evidence: Evidence, spec: MetricSpec) -> list[Measurement]:
     predictions = evidence.originals
     values, faults = _apply(spec, predictions)
+    if not faults and not spec.args and isinstance(function := locate(spec.target), FunctionType):
+        known_values(evidence)[function] = values
     reason = next((f"{fault} (first on item {key})" for key, fault in faults.items()), "")
     details = _by_trial(evidence, predictions, values)
     found = [Measurement(mean_by_item(predictions, values), missing=faults, reason=reason, details=details)]

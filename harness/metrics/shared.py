@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Hashable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from harness.records import Evidence, Prediction
 
@@ -23,6 +23,14 @@ def once_per_cell(function: Callable[..., _Result]) -> Callable[..., _Result]:
 
 
 @once_per_cell
+def known_values(evidence: Evidence) -> dict[Callable[..., Any], list[float | None]]:
+    """By item-level function, its value for each of `evidence.originals`."""
+    return {}
+
+
 def marks(evidence: Evidence, mark: Callable[[Prediction], float]) -> list[float | None]:
     """A comparison's value for each of `evidence.originals`; None where an item has no right answer."""
-    return [mark(p) if p.instance.answers else None for p in evidence.originals]
+    known = known_values(evidence)
+    if mark not in known:
+        known[mark] = [mark(p) if p.instance.answers else None for p in evidence.originals]
+    return known[mark]

@@ -36,7 +36,7 @@ def why_not_short(evidence: Evidence) -> str:
     if method not in ("generate", "choice_generate"):
         return ""
     if adaptation.chain_of_thought or (
-        adaptation.extract != "text" and adaptation.max_tokens > _ROOM_FOR_WORKING
+        adaptation.extract != "text" and (adaptation.max_tokens or 0) > _ROOM_FOR_WORKING
     ):
         return "the output is a worked solution, so its probability is not that of the answer"
     if (

@@ -59,6 +59,15 @@ def test_perplexity_pools_tokens_and_bytes():
     )
 
 
+def test_perplexities_over_different_tokens_have_different_scorers():
+    def scorers(tokens):
+        response = Response(logprob=-9.0, output_tokens=tokens)
+        scores = scored(["perplexity", "bits_per_byte"], [predict(item(), response, method="language_model")])
+        return [score.scorer for score in scores.values()]
+
+    assert (scorers(3), scorers(4)) == (["3 tokens", ""], ["4 tokens", ""])
+
+
 def test_a_continuation_is_right_when_it_is_the_greedy_one():
     predictions = [
         predict(
