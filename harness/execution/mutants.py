@@ -50,8 +50,8 @@ def _edits(node: ast.AST) -> Iterator[None]:
     for name, value in ast.iter_fields(node):
         if name in _NOT_RUN:
             continue
-        holder, keys = (value, range(len(value))) if isinstance(value, list) else (vars(node), [name])
-        for key in keys:
+        holder: Any = value if isinstance(value, list) else vars(node)
+        for key in range(len(value)) if isinstance(value, list) else [name]:
             child = holder[key]
             if not isinstance(child, ast.AST) or is_docstring(child):
                 continue

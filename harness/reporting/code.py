@@ -47,7 +47,7 @@ def add_to(site: Site) -> None:
         causes = {
             key: name for key, name in _CAUSES.items() if any(key in entry.failures for entry in entries)
         }
-        shared = {"edition": edition, "entries": entries, "causes": causes}
+        shared: dict[str, Any] = {"edition": edition, "entries": entries, "causes": causes}
         site.add_section("scenario", edition.scenario, "code/section.html", tasks_page=path, **shared)
         title = f"Tasks of {edition.label}"
         site.add_page(path, "code/tasks.html", title=title, tasks=_tasks(site, edition, entries), **shared)

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -162,12 +163,14 @@ def _sow(models: Models, model: ModelSpec, garden: _Garden, rounds: int) -> None
             one: list(read_seeds(response.text, one.task, len(one.pool[0])))
             for one, response in zip(asking, responses, strict=True)
         }
-        added = garden.each(
-            "checking seeds", lambda one, launcher, offers=offers: one.sow(launcher, offers[one]), asking
-        )  # type: ignore[misc]
+        added = garden.each("checking seeds", partial(_take_seeds, offers), asking)
         barren |= {nursery: 0 if count else barren[nursery] + 1 for nursery, count in added.items()}
     if errors:
         garden.problems.append(f"{len(errors)} requests to {model.name} failed. First error: {errors[0]}")
+
+
+def _take_seeds(offers: dict[Nursery, list[list[Any]]], nursery: Nursery, launcher: Launcher) -> int:
+    return nursery.sow(launcher, offers[nursery])
 
 
 def reduce(

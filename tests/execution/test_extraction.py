@@ -50,9 +50,8 @@ OUTPUTS = {
         "```\nimport operator\ndef g(m):\n    return operator.mul(m, 2)\n"
         "```\n```\ndef f(n):\n    return g(n)\n```"
     ),
-    (
-        "examples and tests": f"{WHOLE}n = int(input())\nprint(f(2))\n"
-        "assert f(1) == 3\nx = f(None)\nfor k in [None]:\n    f(k)",
+    "examples": f"{WHOLE}n = int(input())\nprint(f(2))\nx = f(None)",
+    "tests": f"{WHOLE}assert f(1) == 3\nfor k in [None]:\n    f(k)",
     "main function": f"{WHOLE}def main():\n    print(1)\nmain()\nif __name__ == '__main__':\n    main()",
     "example that shares a local name": f"{WHOLE}n = undefined()\n",
     "lambda": "f = lambda n: n * 2",

@@ -47,11 +47,11 @@ def variables(scratch: Path) -> dict[str, str]:
 
 def readable(packages: tuple[str, ...]) -> list[str]:
     python = [
-        sysconfig.get_path("stdlib"),
+        Path(sysconfig.get_path("stdlib")),
         Path(sys.base_prefix, "lib"),
         Path(sys.base_exec_prefix, sys.platlibdir),
     ]
-    paths = [*map(Path, _SYSTEM + _FILES), *(Path(path).resolve() for path in python), *_contents(packages)]
+    paths = [*map(Path, _SYSTEM + _FILES), *(path.resolve() for path in python), *_contents(packages)]
     return [str(path) for path in dict.fromkeys(paths) if path.exists()]
 
 
