@@ -13,5 +13,10 @@ answer: >-
   {% for word in answer.split(',') %}{{ directions.get(word, word) }}{{ '' if loop.last else ' ' }}{% endfor %}
 cluster: "{{ task }} {{ passage.splitlines()[:2] }}"   # questions on one story share its start
 
-adaptation: {input_prefix: "Passage: ", shots: 5, max_tokens: 5, stop: ["\n"]}
+adaptation:
+  input_prefix: "Passage: "
+  shots: 5
+  max_tokens: 5
+  stop: ["\n"]
+  for_chat: {instructions: "Answer in as few words as possible."}
 metrics: [quasi_exact_match]

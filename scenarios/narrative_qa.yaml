@@ -9,5 +9,10 @@ prompt: "{{ document.summary.text | trim }}\nQuestion: {{ question.text }}"
 answer: "{{ answers | map(attribute='text') | map('trim') }}"
 cluster: "{{ document.id }}"
 
-adaptation: {input_prefix: "Passage: ", shots: 5, max_tokens: 100, stop: ["\n"]}
+adaptation:
+  input_prefix: "Passage: "
+  shots: 5
+  max_tokens: 100
+  stop: ["\n"]
+  for_chat: {instructions: "Answer in a few words."}
 metrics: [f1_score, rouge_l]

@@ -8,5 +8,10 @@ source: {hub: google-research-datasets/nq_open, config: nq_open, split: validati
 prompt: "{{ question[:1] | upper }}{{ question[1:].rstrip('?') }}?"
 answer: "{{ answer }}"
 
-adaptation: {input_prefix: "Question: ", shots: 5, max_tokens: 300, stop: ["\n"]}
+adaptation:
+  input_prefix: "Question: "
+  shots: 5
+  max_tokens: 300
+  stop: ["\n"]
+  for_chat: {instructions: "Answer in a few words."}
 metrics: [f1_score]

@@ -16,5 +16,9 @@ prompt: |-
 answer: "{{ answers }}"
 cluster: "{{ nq_annotated_gold.title }}"
 
-adaptation: {shots: 5, max_tokens: 300, stop: ["\n"]}
+adaptation:
+  shots: 5
+  max_tokens: 300
+  stop: ["\n"]
+  for_chat: {instructions: "Answer in a few words."}
 metrics: [f1_score]

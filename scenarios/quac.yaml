@@ -25,5 +25,9 @@ prompt: |-
 answer: "{{ answers.texts[item] | unique(case_sensitive=true) }}"
 cluster: "{{ dialogue_id }}"
 
-adaptation: {shots: 5, max_tokens: 100, stop: ["\n"]}
+adaptation:
+  shots: 5
+  max_tokens: 100
+  stop: ["\n"]
+  for_chat: {instructions: "Answer the last question by quoting the passage, or with CANNOTANSWER."}
 metrics: [f1_score]

@@ -113,16 +113,11 @@ class PlainReader:
 
     def _choice_separator(self, records: Sequence[Record]) -> str | None:
         """What divides the choices in every row, where they are written in one cell without brackets."""
-        cells = [
-            cell for record in records if not is_blank(cell := record.get(self._columns.get("choices", "")))
-        ]
-        if not cells or not all(
-            isinstance(cell, str) and not cell.lstrip().startswith(("[", "{")) for cell in cells
-        ):
+        written = (record.get(self._columns.get("choices", "")) for record in records)
+        cells = [as_text(cell).strip() for cell in written if not is_blank(cell)]
+        if not cells or any(cell.startswith(("[", "{")) for cell in cells):
             return None
-        return next(
-            (mark for mark in _CHOICE_SEPARATORS if all(mark in cell.strip() for cell in cells)), None
-        )
+        return next((mark for mark in _CHOICE_SEPARATORS if all(mark in cell for cell in cells)), None)
 
     def _contrasts(self, record: Record) -> tuple[Contrast, ...]:
         listed = values.contrast_sets(self._cell(record, "contrasts")) if "contrasts" in self._columns else ()
