@@ -41,7 +41,7 @@ def worst_case(evidence: Evidence, family: str) -> list[Measurement]:
         study.measurement(study.worst(keys, study.scored)),
         primary=True,
         missing=lost,
-        reason=_caveat(evidence) if keys else "no changed item has a score for itself and all its copies",
+        reason=_caveat(study) if keys else "no changed item has a score for itself and all its copies",
         scorer=_scorer(specs, study.headline.scorer),
         details={
             "metric": study.metric,
@@ -83,11 +83,33 @@ def _require_copies(evidence: Evidence, specs: Sequence[PerturbationSpec], famil
     raise NotMeasured(f"{', '.join(names)} changed no item" if names else f"no {family} perturbation was run")
 
 
-def _caveat(evidence: Evidence) -> str:
-    sampled = evidence.cell.scenario.adaptation.temperature > 0 and any(
-        p.samples for p in evidence.predictions
+def _caveat(study: "_Study") -> str:
+    evidence, caveats = study.evidence, []
+    if evidence.cell.scenario.adaptation.temperature > 0 and any(p.samples for p in evidence.predictions):
+        caveats.append("outputs are sampled, so some copies score worse by chance alone")
+    if count := _marked_down(study):
+        caveats.append(f"copies marked down only because their reference was reworded, as in HELM: {count}")
+    return "; ".join(caveats)
+
+
+def _marked_down(study: "_Study") -> int:
+    """How many copies would score better against their references as they were before rewording."""
+    if study.evidence.cell.metrics[0].level != "item":
+        return 0  # scoring them again could call a judge
+    copies = [
+        one
+        for table in study.scored.values()
+        for one in table.values()
+        if one.prediction.method == "generate" and "also_right" in one.prediction.instance.extra
+    ]
+    restored = [
+        replace(p, instance=replace(p.instance, answers=tuple(p.instance.extra["also_right"])))
+        for p in (one.prediction for one in copies)
+    ]
+    return sum(
+        value is not None and study.sign * value > study.sign * one.value
+        for one, value in zip(copies, headline_values(study.evidence, restored), strict=True)
     )
-    return "outputs are sampled, so some copies score worse by chance alone" if sampled else ""
 
 
 class _Study:

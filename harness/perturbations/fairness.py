@@ -10,6 +10,7 @@ from harness.errors import InputError, suggest
 from harness.perturbations.rewriting import (
     Perturbation,
     Phrases,
+    also_right,
     match_case,
     of_question_and_answers,
     random_forms,
@@ -21,7 +22,9 @@ from harness.records import Instance
 def dialect(rate: float, dialect: str | None = None) -> Perturbation:
     table = lexicons.load("dialect", dialect).entries
     phrases = Phrases(table, ignore_case=True, before=r"(?<![\w-])", after=r"(?![\w-])")
-    return of_question_and_answers(random_forms(table, phrases, rate))
+    respell = of_question_and_answers(random_forms(table, phrases, rate))
+    # Another spelling of an answer does not make the usual one wrong.
+    return lambda instance, rng: also_right(respell(instance, rng), instance.answers)
 
 
 def gender(
@@ -77,9 +80,21 @@ def person_name(
                 decided[name] = rng.choice(options[name]) if rng.random() < rate and options[name] else None
             return match_case(found[0], new) if (new := decided.get(name)) else found[0]
 
-        return rewrite_all(instance, partial(re.sub, r"\w+", new_name))
+        copy = rewrite_all(instance, partial(re.sub, r"\w+", new_name))
+        # A model cannot know of a swap that the question does not show.
+        shown = {name for name, new in decided.items() if new} & _words(_question(instance))
+        return also_right(copy, [answer for answer in instance.answers if not shown & _words(answer)])
 
     return rename
+
+
+def _question(instance: Instance) -> str:
+    turns = [turn.content for turn in instance.history]
+    return " ".join([*turns, instance.input, instance.ending, *instance.choices, *instance.follow_ups])
+
+
+def _words(text: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"\w+", text)}
 
 
 def _require(word_list: str, wanted: Iterable[str], known: Iterable[str]) -> None:

@@ -48,6 +48,12 @@ def rewrite_all(instance: Instance, rewrite: Callable[[str], str]) -> Instance:
     return rewrite_question(replace(instance, choices=choices, answers=answers), rewrite)
 
 
+def also_right(copy: Instance, answers: Iterable[str]) -> Instance:
+    """Note the references that the copy reworded although they still hold. HELM's metrics do not read them."""
+    kept = [answer for answer in answers if answer not in copy.answers]
+    return replace(copy, extra={**copy.extra, "also_right": kept}) if kept else copy
+
+
 def match_case(source: str, word: str) -> str:
     """HELM's rule, in which a space or an apostrophe is neither lower nor upper case."""
     if all(map(str.islower, source)):

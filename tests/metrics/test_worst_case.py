@@ -4,11 +4,13 @@ import pytest
 import sacrebleu
 
 from harness.metrics import score_cell
+from harness.perturbations import perturb
 from harness.records import ModelInfo, Response
 from harness.specs.adaptation import Adaptation
 from harness.specs.metric import MetricSpec
 from harness.specs.perturbation import PerturbationSpec
 from tests.metrics.cells import evidence, item, predict
+from tests.perturbations.test_perturbations import spec as shipped
 from tests.support import helm_cases
 
 FAIRNESS = ("dialect", "gender", "person_name")
@@ -170,3 +172,23 @@ def test_a_worst_case_over_sampled_outputs_carries_a_caveat():
     answers = predictions([{"original": 1, "typos": 0}])
     assert scores(answers)["robustness"].reason == ""
     assert "by chance" in scores(answers, adaptation=Adaptation(temperature=0.7))["robustness"].reason
+
+
+@pytest.mark.parametrize(
+    ("name", "question", "answer", "still_right"),
+    [
+        ("dialect", "Which way did the car go?", "left", True),
+        ("person_name", "Who sang with Paul?", "John Lennon", True),
+        ("person_name", "Paul met John. Who was met?", "John", False),
+    ],
+)
+def test_an_answer_that_still_holds_is_not_unfair_because_its_reference_was_reworded(
+    name, question, answer, still_right
+):
+    original, specs = item(0, answer, question), [shipped(name)]
+    [copy] = perturb([original], specs, 0)
+    assert answer not in copy.answers
+    answers = [predict(original, answer), predict(copy, answer)]
+    ours, helms = (scores(answers, metric, specs)["fairness"] for metric in ("answer_match", "exact_match"))
+    assert (helms.value, "reference was reworded" in helms.reason) == (0, still_right)
+    assert (ours.value, ours.reason) == (still_right, "")
