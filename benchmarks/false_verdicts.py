@@ -93,8 +93,16 @@ def sweeps(folder, models, count):
 
 def main(models=21, count=200):
     resampling.RESAMPLES = 2  # intervals take most of the time, and play no part in these verdicts
+    found = []
     with tempfile.TemporaryDirectory() as folder:
-        found = list(sweeps(Path(folder), models, count))
+        for comparison in sweeps(Path(folder), models, count):
+            found.append(comparison)
+            if len(found) % 50 == 0 or len(found) == count:
+                report(found)
+
+
+def report(found):
+    count = len(found)
     rows = [comparison.comparisons for comparison in found]
     deciding = sum(row.decides for row in rows[0])
     print(f"{count} sweeps of {deciding} deciding and {len(rows[0]) - deciding} supporting scores")

@@ -128,8 +128,8 @@ def coverage(case, draws):
 
 
 if __name__ == "__main__":
-    draws = int(sys.argv[1]) if len(sys.argv) > 1 else 4000
+    draws = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
     print("| Items | Draws | Coverage |\n|---|---|---|")
-    for cases, count in ((MEANS, draws), (RESAMPLED, draws // 4)):
+    for cases, count in ((MEANS, draws), (RESAMPLED, draws // 2)):
         for name, case in cases.items():
             print(f"| {name} | {count:,} | {coverage(case, count):.1%} |", flush=True)

@@ -9,7 +9,7 @@ from harness.comparison.cells import CellPair
 from harness.comparison.items import Aligned, ItemPairs
 from harness.comparison.results import Untested
 from harness.records import Score
-from harness.stats.aggregates import UnknownAggregateError
+from harness.stats.aggregates import UnknownAggregateError, name_of, pooled
 from harness.store import Store
 
 EFFICIENCY = "costs and timings get no verdict, since they vary with the machine and its load"
@@ -108,6 +108,12 @@ def _test(
     values = items.align(old_items, new_items)
     if not values.items:
         raise NotTestable("no item was scored on both sides")
+    if new.aggregate == name_of(pooled.perplexity) and [n for _, n in values.old] != [
+        n for _, n in values.new
+    ]:
+        raise NotTestable(
+            "the two models cut the text into different tokens; use bits_per_byte", expected=True
+        )
     try:
         difference = stats.paired_difference(
             values.old,

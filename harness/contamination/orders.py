@@ -30,11 +30,8 @@ class Orders:
 
     @property
     def all_warnings(self) -> list[str]:
-        doubts = [
-            f"The examples {found}. A model that never saw them may prefer this order."
-            for found in self.patterns
-        ]
-        return [*self.warnings, *doubts]
+        doubt = f"The examples {'; '.join(self.patterns)}. A model that never saw them may prefer this order."
+        return [*self.warnings, *([doubt] if self.patterns else [])]
 
     @property
     def requests(self) -> list[DocumentRequest]:

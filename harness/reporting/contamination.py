@@ -41,6 +41,7 @@ _SIGNS = {
 @dataclass(frozen=True)
 class Entry:
     test: OrderTest
+    outdated: bool = False  # the model's name now stands for other weights
 
     @property
     def scenario(self) -> str:
@@ -71,7 +72,10 @@ def add_to(site: Site) -> None:
             reading = f"adjusted p {formats.p_value(test.p_adjusted)}"
             site.add_mark(cell, Mark(*_SIGNS[test.verdict], reading, Entry(test).path, TONES[test.verdict]))
 
-    entries = [Entry(test) for test in sorted(tests, key=lambda test: (test.p_value, test.key))]
+    entries = [
+        Entry(test, _is_outdated(site, test))
+        for test in sorted(tests, key=lambda test: (test.p_value, test.key))
+    ]
     pairs = sorted({(cell.model_label, cell.scenario) for cell in admitted})
     site.add_page(
         INDEX,
@@ -86,6 +90,11 @@ def add_to(site: Site) -> None:
         _add_test_page(site, entry, len(entries))
     _add_sections(site, entries)
     site.add_download("contamination.csv", [_row(entry.test) for entry in entries], "Every order test")
+
+
+def _is_outdated(site: Site, test: OrderTest) -> bool:
+    cells = [c for c in site.results.cells if (c.model_label, c.scenario) == (test.model, test.scenario)]
+    return bool(cells) and not any(map(test.applies_to, cells))
 
 
 def _add_test_page(site: Site, entry: Entry, tested: int) -> None:

@@ -39,7 +39,7 @@ def estimate(
     design = Design(len(values), clusters, subsets if aggregate == "subset_mean" else None)
     if aggregate in aggregates.MEANS:
         return mean_interval(np.asarray(values, dtype=float), design, bounds)
-    statistic = partial(aggregates.evaluate, aggregates.find(aggregate)(values))
+    statistic = partial(aggregates.evaluate, aggregates.find(aggregate)(list(values)))
     value = statistic(np.ones(len(values)))
     if math.isnan(value):
         return Estimate(None)

@@ -123,7 +123,8 @@ def shared_ranks(
     sign = 1 if lower_is_better else -1
     order = sorted((sign * value, model) for model, value in enumerate(values) if value is not None)
     ranks: list[int | None] = [None] * len(values)
-    rank, sharing = 1, []
+    rank = 1
+    sharing: list[int] = []
     for value in dict.fromkeys(value for value, _ in order):
         tied = [model for own, model in order if own == value]
         if any(better[ahead, model] for ahead in sharing for model in tied):

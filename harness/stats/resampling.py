@@ -18,11 +18,14 @@ def affordable(draws: int, size: int) -> int:
 
 
 def bootstrap_weights(design: Design) -> Iterator[np.ndarray]:
-    """How many times each item counts, in each resample of whole clusters."""
-    random = np.random.default_rng(SEED)
-    for _ in range(affordable(RESAMPLES, design.size)):
-        drawn = np.bincount(random.integers(design.units, size=design.units), minlength=design.units)
-        yield drawn.astype(float)[design.cluster]
+    """How many times each item counts, in each resample of whole clusters.
+
+    Over all resamples every cluster is drawn equally often, so that their mean shows bias and not luck.
+    """
+    draws = np.tile(np.arange(design.units, dtype=np.int32), affordable(RESAMPLES, design.size))
+    np.random.default_rng(SEED).shuffle(draws)
+    for drawn in draws.reshape(-1, design.units):
+        yield np.bincount(drawn, minlength=design.units).astype(float)[design.cluster]
 
 
 def bootstrap(statistic: Callable[[np.ndarray], float], design: Design) -> np.ndarray:

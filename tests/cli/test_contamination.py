@@ -122,6 +122,8 @@ def test_compare_warns_of_a_contaminated_gain_until_the_weights_change(harness, 
     assert "The gain may come from contamination" in warnings()
     write_model("leaky", "quiz.jsonl", version=2)
     assert "contamination" not in warnings()
+    harness("report")
+    assert "another version" in Path("reports/site/contamination/index.html").read_text(encoding="utf-8")
 
 
 def test_the_leaderboard_marks_tested_and_declared_cells_differently(harness, order_test, page):  # noqa: F811

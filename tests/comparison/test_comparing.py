@@ -136,6 +136,18 @@ def test_a_pooled_headline_where_lower_is_better(store):
     assert [check_gate(found, margin).outcome for margin in (0.04, 0.06)] == ["regression", "passed"]
 
 
+def test_perplexity_is_not_compared_across_tokenisers(store):
+    for model, tokens in (("old", 10), ("new", 8)):
+        fields = {"aggregate": RATIO.replace("ratio", "perplexity"), "direction": "lower", "range": (1, None)}
+        save(
+            store,
+            model,
+            score(right(60)),
+            score([[-30 - n % 3, tokens] for n in range(100)], "perplexity", **fields),
+        )
+    assert "different tokens" in compare(store, "old", "new").untested[0].reason
+
+
 def test_equal_settings_pair_first_and_a_smaller_limit_is_not_counted_twice(store):
     for model in ("old", "new"):
         save(store, model, score(right(10, 20)), settings="limit=20")

@@ -90,7 +90,7 @@ def test_the_bootstrap_is_close_to_scipys_and_repeats():
         (tops, bottoms), lambda a, b, axis: a.sum(axis) / b.sum(axis), paired=True, random_state=0
     )
     found = estimate(items, aggregate=RATIO)
-    assert found[1:] == pytest.approx(expected.confidence_interval, abs=0.4 * expected.standard_error)
+    assert found[1:] == pytest.approx(tuple(expected.confidence_interval), abs=0.4 * expected.standard_error)
     assert found == estimate(items, aggregate=RATIO)
 
 
