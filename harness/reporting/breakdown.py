@@ -27,7 +27,7 @@ class Breakdown:
 
 
 def breakdowns(results: Results, column: Column) -> list[Breakdown]:
-    found = []
+    found: list[Breakdown] = []
     kind: Literal["subset", "group"]
     for kind in ("subset", "group"):
         parts: dict[str, list[StoredItem]] = {}

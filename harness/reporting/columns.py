@@ -139,6 +139,16 @@ def columns_of(results: Results, edition: Edition) -> list[Column]:
     return [Column(results, edition, entries) for entries in found.values()]
 
 
+def commonest_caveats(columns: Iterable[Column], most: int = 4) -> list[tuple[str, list[Column]]]:
+    """Caveats that stand beside values, each with the column of every score that has it."""
+    found: dict[str, list[Column]] = {}
+    for column in columns:
+        for entry in column.entries.values():
+            if entry.score.reason:
+                found.setdefault(entry.score.reason, []).append(column)
+    return sorted(found.items(), key=lambda caveat: -len(caveat[1]))[:most]
+
+
 def title_of(score: Score) -> str:
     return score.title or score.metric
 

@@ -75,8 +75,8 @@ def sweep_figures(results: Results, columns: Sequence[Column]) -> Iterator[Figur
         for key in sorted(keys):
             sweeps: dict[str, list[Column]] = {}
             for run in runs:
-                rest = (f"{name}={value}" for name, value in _settings(run.edition).items() if name != key)
-                sweeps.setdefault(" ".join(rest), []).append(run)
+                others = (f"{name}={value}" for name, value in _settings(run.edition).items() if name != key)
+                sweeps.setdefault(" ".join(others), []).append(run)
             for rest, sweep in sweeps.items():
                 if figure := _sweep_figure(results, sweep, key, rest):
                     yield figure

@@ -130,7 +130,7 @@ def _changed(original: AnswerRow | None, copy: AnswerRow) -> bool:
 
 
 def _answer(item: Item, row: AnswerRow, flags: int) -> list[Any]:
-    answer = [
+    answer: list[Any] = [
         item.forms.setdefault(row.instance, len(item.forms)),
         row.trial,
         flags,

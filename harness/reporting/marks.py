@@ -33,7 +33,7 @@ class Mark:
 
 INCOMPLETE = Mark("!", "Incomplete, so left out of ranks and means")
 ESTIMATE = Mark("≈", "An estimate, not a measurement", tone="plain")
-CAVEAT = Mark("*", "The score has a caveat: open it to read more", tone="plain")
+CAVEAT = Mark("*", "Comes with a caveat: open the score to read it", tone="plain")
 PARTIAL = Mark("‡", "A mean with scenarios missing, so not directly comparable")
 OTHER_METHOD = Mark("§", "Asked in another way than the other models")
 OUTDATED = Mark("↺", "From an earlier version of the model", tone="bad")

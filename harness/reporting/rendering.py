@@ -15,7 +15,7 @@ from harness.errors import InputError
 from harness.locations import BUILT_IN
 from harness.reporting import addresses, formats
 from harness.reporting.charts import track
-from harness.reporting.columns import DIRECTION_WORDS
+from harness.reporting.columns import DIRECTION_WORDS, commonest_caveats
 from harness.reporting.families import family
 from harness.reporting.marks import PARTIAL, score_marks, troubles
 from harness.version import __version__
@@ -64,6 +64,7 @@ class Renderer:
             inline_styles=self._inline_styles,
             inline_script=lambda name: Markup(self.assets()[name].read_text(encoding="utf-8")),
             addresses=addresses,
+            commonest_caveats=commonest_caveats,
             family=family,
             marks_of=score_marks,
             troubles=troubles,

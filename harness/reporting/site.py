@@ -11,7 +11,7 @@ from harness.records import Score
 from harness.reporting import addresses
 from harness.reporting.folder import Draft
 from harness.reporting.leaderboard import Board, Leaderboards
-from harness.reporting.marks import ESTIMATE, PARTIAL, Mark, cell_marks, score_marks
+from harness.reporting.marks import CAVEAT, ESTIMATE, PARTIAL, Mark, cell_marks, score_marks
 from harness.reporting.options import ReportOptions
 from harness.reporting.rendering import Renderer
 from harness.reporting.results import Results
@@ -80,6 +80,7 @@ class Site:
         entries = [column.entries[model] for column in board.averaged if model in column.merits]
         marks = [PARTIAL] * (0 < len(entries) < len(board.averaged))
         marks += [ESTIMATE for entry in entries if entry.score.estimate]
+        marks += [CAVEAT for entry in entries if entry.score.reason]
         marks += [replace(mark, text="") for entry in entries for mark in self._marks[entry.cell.id]]
         return list({mark.label: mark for mark in marks}.values())
 

@@ -88,7 +88,10 @@
   }
 
   const badge = (words, tone) => make("span", `badge ${tone}`, words);
-  const words = (text) => (text.trim() ? make("div", "words", text.trim()) : make("i", "soft", "empty"));
+  const face = (text) => (/\n( {2}|\t)/.test(text) ? "words code" : "words");
+  // The indentation of a first line matters only where other lines follow it.
+  const tidy = (text) => (text.trim().includes("\n") ? text.replace(/^\s*\n/, "").trimEnd() : text.trim());
+  const words = (text) => (text.trim() ? make("div", face(text), tidy(text)) : make("i", "soft", "empty"));
   const scrollable = (element) => Object.assign(element, { tabIndex: 0 });
   const block = (text) => scrollable(make("pre", "text", text));
   const labelled = (label, content) => make("div", "", make("small", "", label), content);
@@ -146,10 +149,10 @@
   function drawQuestion(asked, original) {
     const same = (key) => original && JSON.stringify(original[key]) === JSON.stringify(asked[key]);
     const input = original ? marked(original.input, asked.input) : asked.input;
-    const references = asked.references.map((text) => make("div", "words", text));
+    const references = asked.references.map(words);
     return [
       !original && asked.history.map(([role, text]) => labelled(role, words(text))),
-      scrollable(make("div", "words question", input, asked.ending && [" ___ ", asked.ending])),
+      scrollable(make("div", `${face(asked.input)} question`, input, asked.ending && [" ___ ", asked.ending])),
       !original && asked.followUps.map((text) => labelled("Then asked", words(text))),
       !(same("choices") && same("correct")) && drawChoices(asked),
       references.length > 0 && !same("references") &&
