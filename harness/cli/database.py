@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from harness.cli.output import print_json, printable
+from harness.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +20,9 @@ def main(args: argparse.Namespace) -> int:
     from harness.store import Store
 
     db = config.workspace(args.overrides, args.config_dir).db
+    for file in getattr(args, "files", ()):
+        if not file.is_file():
+            raise InputError(f"There is no file {file} to merge.")
     with Store.open(db, create=args.action == "merge") as store:
         if args.action == "merge":
             verb, counts = "Added to", store.merge(args.files)

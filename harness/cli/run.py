@@ -1,7 +1,9 @@
 """`harness run`."""
 
 import argparse
+import contextlib
 import dataclasses
+import sys
 from typing import TYPE_CHECKING, Any
 
 from harness.cli.output import notice, print_json, print_table, printable
@@ -36,7 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from harness.config import compose
 
-    plan = compose(args.overrides, args.config_dir)
+    # A user's own metric or backend may print, and stdout is for the result.
+    with contextlib.redirect_stdout(sys.stderr):
+        plan = compose(args.overrides, args.config_dir)
     if args.cfg:
         return _show_config(plan, args.json)
     if args.dry_run:
@@ -45,7 +49,8 @@ def main(args: argparse.Namespace) -> int:
     from harness.api import run_plan
     from harness.cli.run_summary import print_summary, summary_json
 
-    summary = run_plan(plan, args.command_line)
+    with contextlib.redirect_stdout(sys.stderr):
+        summary = run_plan(plan, args.command_line)
     if args.json:
         print_json(summary_json(summary, plan.workspace))
     else:

@@ -43,7 +43,8 @@ def print_summary(summary: RunSummary, workspace: Workspace) -> None:
             scenarios.setdefault(label(outcome.cell.scenario.name, outcome.cell.settings), []).append(outcome)
     for name, outcomes in scenarios.items():
         print(printable(f"\n{name}  {outcomes[0].cell.scenario.caveat}".rstrip()))
-        rows = [_row(outcome, score) for outcome in outcomes for score in _shown(outcome)]
+        # Cells that differ only in a scorer repeat their other rows.
+        rows = dict.fromkeys(tuple(_row(outcome, score)) for outcome in outcomes for score in _shown(outcome))
         print_table(["model", "metric", "value", "95% interval", "n", "notes"], rows)
     if not scenarios:
         return

@@ -59,12 +59,13 @@ class CellMaker:
         metrics, perturbations, metric_settings = self._once(
             self._measures, scenario.name, scenario.metrics, relevant
         )
+        named_families = sorted({spec.family for spec in perturbations if "perturbation" in given})
         cell = Cell(
             model=self._once(self._model, "model", _one(values, "model"), under("model", given)),
             scenario=scenario,
             metrics=metrics,
             perturbations=perturbations,
-            asked_for=_names(values, "metric") or (),
+            asked_for=(*(_names(values, "metric") or ()), *named_families),
             judges=self._models("judge", values),
             controls=self._models("control", values),
             options=self._command_options(given),

@@ -11,6 +11,8 @@ from harness.errors import InputError
 
 # A preset's url can be overridden, and its key must not follow.
 _KEY_HOSTS = {"OPENAI_API_KEY": "api.openai.com", "ANTHROPIC_API_KEY": "api.anthropic.com"}
+_OUR_FIELDS = {"model", "messages", "prompt", "n", "stream", "echo", "logprobs"}
+_OUR_FIELDS |= {"max_tokens", "max_completion_tokens", "temperature", "top_p", "stop"}
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,11 @@ class Server:
             raise ValueError("retries, max_stops, reasoning_tokens and budget cannot be negative.")
         if self.budget is not None and self.price is None:
             raise ValueError("a budget needs prices. Add price.input= and price.output=, per million tokens.")
+        for key in _OUR_FIELDS.intersection(self.extra_body):
+            raise ValueError(
+                f"extra_body cannot set '{key}': the stored settings and the budget would then be wrong. "
+                "Decoding is set with scenario.adaptation.KEY=, and more room to reason with reasoning_tokens=."
+            )
         home = _KEY_HOSTS.get(self.key_env or "")
         if home and (urlsplit(self.url).scheme, urlsplit(self.url).hostname) != ("https", home):
             raise ValueError(

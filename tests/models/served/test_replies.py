@@ -75,6 +75,13 @@ def test_only_declared_fields_are_sent():
     assert response.text == "x" and "no temperature" in response.notice
 
 
+def test_extra_fields_cannot_change_the_decoding_unrecorded():
+    _, [call] = ask(lambda call: completion("x"), GenerationRequest(Prompt("Q"), 8), extra_body={"top_k": 1})
+    assert call.body["top_k"] == 1
+    with pytest.raises(ValueError, match="cannot set 'temperature'"):
+        ServedModel("http://127.0.0.1/v1", "mock", extra_body={"temperature": 0.7})
+
+
 def test_confidence_covers_the_answer_and_not_what_follows_the_stop():
     tokens = [(" Li", -0.5), ("ma", -0.25), ("\n", -3.0), ("Q", -9.0)]
     chat = {"content": [{"token": token, "logprob": logprob} for token, logprob in tokens]}
