@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from harness.errors import InputError
-from harness.models.local import hardware, kernels, loading, memory
+from harness.models.local import hardware, loading, memory
 from harness.models.local.checkpoint import Checkpoint
 from harness.models.local.codec import Codec, Unanswerable
 from harness.models.local.drafts import Draft
@@ -38,7 +38,7 @@ class Answerer:
         window: int,
         template: str | None,
         template_args: Mapping[str, Any],
-        prefix_tree: bool,
+        prefix_tree: bool | str,
     ) -> None:
         self.checkpoint = checkpoint
         self.dtype = dtype
@@ -57,7 +57,6 @@ class Answerer:
         memory.forget_earlier_peak(self.device)
         model = loading.load_model(self.checkpoint, self.dtype, self.device)
         loading.forget_decoding_settings(model)
-        kernels.use_fastest(model)
         memory.reuse_freed_blocks(self.device)
         if self.codec.tokenizer.vocab_size > (known := model.get_input_embeddings().num_embeddings):
             raise InputError(

@@ -35,7 +35,7 @@ class LocalModel:
     chat: bool | str = "auto"  # auto: use the chat template if the checkpoint has one
     template_args: Mapping[str, Any] = field(default_factory=dict)
     window: int | None = None
-    prefix_tree: bool = True
+    prefix_tree: bool | str = "auto"  # true: even where rounding then moves the scores
 
     def __post_init__(self) -> None:
         self._answerer: Answerer | None = None
@@ -46,10 +46,9 @@ class LocalModel:
             raise InputError(f"model.dtype cannot be '{self.dtype}'. {suggest(str(self.dtype), _DTYPES)}")
         if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", str(self.device)):
             raise InputError(f"model.device cannot be '{self.device}'. Use auto, cpu, cuda, cuda:N or mps.")
-        if not isinstance(self.chat, bool) and self.chat != "auto":
-            raise InputError(f"model.chat cannot be '{self.chat}'. Use auto, true or false.")
-        if not isinstance(self.prefix_tree, bool):
-            raise InputError(f"model.prefix_tree cannot be '{self.prefix_tree}'. Use true or false.")
+        for key in ("chat", "prefix_tree"):
+            if not isinstance(value := getattr(self, key), bool) and value != "auto":
+                raise InputError(f"model.{key} cannot be '{value}'. Use auto, true or false.")
         if not isinstance(self.template_args, Mapping):
             raise InputError("model.template_args must be a mapping, such as {enable_thinking: false}.")
         if self.window is not None and (type(self.window) is not int or self.window < 4):

@@ -1,6 +1,7 @@
 """Between text and tokens: chat templates, start tokens and the join of a prompt to its continuation."""
 
 import datetime
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ Tokens = tuple[int, ...]
 
 # Some templates write today's date, which would make the same request a new prompt every day.
 _TEMPLATE_DATE = datetime.datetime(2024, 7, 26)
+_TODAY = re.compile(r"""strftime_now\(\s*("[^"]*"|'[^']*')\s*\)""")
 _JOIN_CHARACTERS = 200  # how much of a prompt is tokenised again with each continuation
 _JOIN_TOKENS = 8  # how many of its last tokens must come out the same for that to be enough
 
@@ -25,8 +27,8 @@ class Codec:
         self, tokenizer: Any, template: str | None, template_args: Mapping[str, Any], encoder_decoder: bool
     ) -> None:
         self.tokenizer = tokenizer
-        self.template = template
-        self.template_args = {"strftime_now": _TEMPLATE_DATE.strftime, **template_args}
+        self.template = template and _TODAY.sub(lambda call: _TEMPLATE_DATE.strftime(call[1]), template)
+        self.template_args = template_args
         self.encoder_decoder = encoder_decoder
         self.opening, closing = self._added_tokens()
         # An end token would tell a causal model that the text is over.

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import torch
 
 from harness.models.local.drafts import Draft
+from harness.models.local.jobs import Scoring
 
 _CPU_ROWS = 8  # normalised at a time, so that the copy stays in the processor's cache
+_COLDEST = 1e-10  # dividing by less could overflow
 _NUCLEUS_GUESS = 512  # nearly always holds the nucleus, and saves sorting the whole vocabulary
 
 
@@ -22,6 +24,13 @@ def score_targets(
     row, target = (torch.as_tensor(values, device=logits.device) for values in (rows, targets))
     behind = logits[row, target].float() - best[row]
     return (behind + best_logprob[row]).tolist(), (behind == 0).tolist()
+
+
+def score_job(logits: torch.Tensor, job: Scoring) -> None:
+    """The first row of logits is the one that predicts the job's first target."""
+    count = len(job.targets)
+    logprobs, greedy = score_targets(logits[:count], range(count), job.targets)
+    job.logprob, job.greedy = sum(logprobs), all(greedy)
 
 
 def extend_drafts(logits: torch.Tensor, drafts: Sequence[Draft]) -> None:
@@ -44,7 +53,8 @@ def _sample(logprobs: torch.Tensor, draft: Draft) -> torch.Tensor:
     """A race between the tokens. Unlike a cumulative sum, it is not upset by a batch's rounding."""
     if draft.generator is None:
         draft.generator = torch.Generator(logprobs.device).manual_seed(draft.seed)
-    weights = (logprobs / draft.request.temperature).softmax(-1)
+    scaled = (logprobs - logprobs.max()) / max(draft.request.temperature, _COLDEST)
+    weights = scaled.softmax(-1)
     if draft.request.top_p < 1:
         weights = weights.where(weights >= _nucleus_floor(weights, draft.request.top_p), 0.0)
     uniform = torch.rand(weights.shape, generator=draft.generator, device=weights.device)

@@ -14,7 +14,7 @@ from harness.models.local import architecture
 from harness.models.local.budget import MOST_ROWS, Budget
 from harness.models.local.codec import Tokens
 from harness.models.local.jobs import Job, Scoring, Writing
-from harness.models.local.logits import extend_drafts, score_targets
+from harness.models.local.logits import extend_drafts, score_job
 
 Item = TypeVar("Item")
 Rows = dict[Tokens, list[Scoring]]  # the jobs that read each distinct input
@@ -58,7 +58,7 @@ class PlainPath:
         skipped = inputs["input_ids"].shape[1] - logits.shape[1]
         for row, jobs in zip(logits, rows.values(), strict=True):
             for job in jobs:
-                _read(job, row[len(job.context) - 1 - skipped :])
+                score_job(row[len(job.context) - 1 - skipped :], job)
 
     def _score_encoded(self, prompts: Rows, budget: Budget) -> None:
         """Each prompt is encoded once, for all of its choices."""
@@ -78,7 +78,7 @@ class PlainPath:
             ).logits
             for row, key in zip(logits, batch, strict=True):
                 for job in rows[key]:
-                    _read(job, row[len(self.decoder_start) - 1 :])
+                    score_job(row[len(self.decoder_start) - 1 :], job)
 
     def write(self, jobs: Sequence[Writing], budget: Budget) -> Iterator[Writing]:
         def fits(batch: list[Writing]) -> bool:
@@ -145,12 +145,6 @@ def _batches(items: Sequence[Item], fits: Callable[[list[Item]], bool]) -> Itera
         batch.append(item)
     if batch:
         yield batch
-
-
-def _read(job: Scoring, logits: torch.Tensor) -> None:
-    count = len(job.targets)
-    logprobs, greedy = score_targets(logits[:count], range(count), job.targets)
-    job.logprob, job.greedy = sum(logprobs), all(greedy)
 
 
 def _share(seconds: float, jobs: Sequence[Job], work: Sequence[int]) -> None:

@@ -241,3 +241,13 @@ def test_a_tree_that_fails_its_trial_is_not_used(monkeypatch):
     run(engine, jobs, engine.budget)
     assert jobs[0].engine == PLAIN
     check_scores(engine, jobs)
+
+
+@pytest.mark.parametrize(("prefix_tree", "path"), [("auto", "one at a time"), (True, TREE), (False, PLAIN)])
+def test_a_model_that_magnifies_rounding_is_scored_one_sequence_at_a_time(monkeypatch, prefix_tree, path):
+    monkeypatch.setattr("harness.models.local.engine.tree_error", lambda *_: 5e-3)
+    engine = Engine(tiny_model("gpt2", window=4), 4, prefix_tree=prefix_tree)
+    jobs = [Scoring((1, 2), (3, 4)), Scoring((1, 2, 3), (5,)), Scoring((1,), (2, 3, 4, 5))]
+    run(engine, jobs, engine.budget)
+    assert {job.engine for job in jobs} == {path}
+    check_scores(engine, jobs)
