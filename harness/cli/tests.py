@@ -73,6 +73,8 @@ def main(args: argparse.Namespace) -> int:
             if both := [one.model.name for one in with_models if one.model in cell.controls]:
                 raise InputError(f"{both[0]} cannot both guide the reduction and check it. Name it once.")
             outcome = suites.reduce(session, settings, tasks, with_models, controls)
+        if outcome.problems:
+            session.mark_incomplete()
     suites.write_tasks(path, outcome.tasks)
 
     for problem in outcome.problems:

@@ -2,7 +2,7 @@
 
 import ast
 
-from harness.execution.syntax import insert_after_futures
+from harness.execution.syntax import insert_after_futures, tree_of
 
 ENTRY_POINT = "_harness_branches"
 _RECORDER = f"""
@@ -53,6 +53,6 @@ class _Recorder(ast.NodeTransformer):
 
 
 def instrumented(program: str, entry_point: str) -> str:
-    tree = _Recorder().visit(ast.parse(program))
+    tree = _Recorder().visit(tree_of(program))
     assert isinstance(tree, ast.Module)
     return insert_after_futures(tree, f"_harness_entry_point = {entry_point!r}\n{_RECORDER}")

@@ -3,7 +3,7 @@
 import ast
 import textwrap
 
-from harness.execution.syntax import FUNCTIONS, find_function, insert_after_futures, parse
+from harness.execution.syntax import FUNCTIONS, find_function, insert_after_futures, parse, tree_of
 from harness.execution.tasks import CodeTask
 
 ENTRY_POINT = "_harness_metered"
@@ -31,7 +31,7 @@ _harness_steps, _harness_most_steps = 0, float("inf")
 
 def guarded(task: CodeTask) -> ast.Module:
     """The reference solution, with the contract at the start of the entry point. Raises ValueError."""
-    tree = ast.parse(task.reference)
+    tree = tree_of(task.reference)
     checks = parse(f"if True:\n{textwrap.indent(task.contract, ' ')}")
     if not any(line.strip() and not line.lstrip().startswith("#") for line in task.contract.splitlines()):
         return tree

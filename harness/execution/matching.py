@@ -67,8 +67,6 @@ def _close(actual: Any, expected: Any, atol: float) -> bool:
 
 
 def _same_set(actual: Any, expected: Any, arguments: list[Any], atol: float) -> bool:
-    if isinstance(actual, range) and len(actual) > 10**6:
-        return False
     try:
         return set(actual) == set(expected)
     except TypeError:  # Lists and dicts cannot go in a set.

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from harness.execution.syntax import is_docstring
+from harness.execution.syntax import is_docstring, tree_of
 
 _SWAPS: dict[type, tuple[type, ...]] = {
     ast.Add: (ast.Sub,),
@@ -39,7 +39,7 @@ _NOT_RUN = ("annotation", "returns")
 
 
 def mutants(program: str) -> list[str]:
-    tree = ast.parse(program)
+    tree = tree_of(program)
     original = ast.unparse(tree)
     found = dict.fromkeys(ast.unparse(tree) for _ in _edits(tree))
     return [mutant for mutant in found if mutant != original]

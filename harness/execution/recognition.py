@@ -1,9 +1,10 @@
 """Tell a file of code tasks from an ordinary table."""
 
-import ast
 import gzip
 import json
 from pathlib import Path
+
+from harness.execution.syntax import find_function, parse
 
 _TESTS = {"base_input", "plus_input", "test", "test_list"}
 
@@ -20,11 +21,9 @@ def defines(prompt: object, entry_point: object) -> bool:
     """Whether the prompt opens the function, so that a model has only its body to write."""
     if not isinstance(prompt, str) or f"def {entry_point}" not in prompt:
         return False
-    try:
-        tree = ast.parse(prompt)
-    except (SyntaxError, ValueError):
+    if isinstance(tree := parse(prompt), SyntaxError):
         return prompt.rstrip().endswith(":")
-    return any(isinstance(node, ast.FunctionDef) and node.name == entry_point for node in tree.body)
+    return find_function(tree, str(entry_point)) is not None
 
 
 def _first_row(path: Path) -> dict:
@@ -34,7 +33,8 @@ def _first_row(path: Path) -> dict:
     try:
         with gzip.open(path) if name.endswith(".gz") else path.open("rb") as file:
             start = file.read(16 << 20)
-        text = start.decode(json.detect_encoding(start), errors="replace").lstrip("\ufeff[ \t\r\n")
+        text = start.decode(json.detect_encoding(start), errors="replace")
+        text = text[text.index("{") :]  # A list's bracket or a comment may come first.
         row, _ = json.JSONDecoder(parse_int=str).raw_decode(text)
     except (OSError, EOFError, ValueError, RecursionError):
         return {}  # The table reader words the complaint.

@@ -97,11 +97,11 @@ def _preamble(prompt: str, solution: str, entry_point: str) -> str:
             if entry_point not in names:
                 raise ValueError(f"the canonical_solution does not define '{entry_point}', the entry_point.")
             return preamble
-    error = parse(joined + solution if parses(prompt) else solution)
+    continues = solution.lstrip("\r\n")[0].isspace()
+    error = parse(joined + solution if continues else solution)
     assert isinstance(error, SyntaxError)
-    raise ValueError(
-        f"the canonical_solution is not valid Python ({error.msg}: {(error.text or '').strip()})."
-    )
+    what = "the prompt followed by the canonical_solution" if continues else "the canonical_solution"
+    raise ValueError(f"{what} is not valid Python ({error.msg}: {(error.text or '').strip()}).")
 
 
 def _with_test(task: CodeTask, row: Row) -> CodeTask:

@@ -1,15 +1,22 @@
 """Read Python source that may be anything at all."""
 
 import ast
+import threading
 import warnings
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_QUIET = threading.Lock()  # Warning filters belong to the whole process.
+
+
+def tree_of(source: str) -> ast.Module:
+    """Without the warnings about style that parsing can print."""
+    with _QUIET, warnings.catch_warnings(action="ignore"):
+        return ast.parse(source)
 
 
 def parse(source: str) -> ast.Module | SyntaxError:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
+        return tree_of(source)
     except SyntaxError as error:
         return error
     except (ValueError, RecursionError, MemoryError) as error:  # A null byte, or nesting too deep.

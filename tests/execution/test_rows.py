@@ -28,6 +28,7 @@ MBPP = {
         ({"entry_point": "limit"}, "does not define 'limit'"),
         ({"canonical_solution": ""}, "need a canonical_solution"),
         ({"canonical_solution": "    return ("}, "not valid Python"),
+        ({"prompt": "Clamp it, please."}, "the prompt followed by the canonical_solution is not valid"),
         ({"base_input": []}, "base_input is empty"),
         ({"base_input": [], "plus_input": []}, "no tests"),
         ({"base_input": [5, 0, 10]}, "list of argument lists"),
@@ -92,6 +93,7 @@ def test_task_files_are_recognised(tmp_path, row, base):
         "a.jsonl": json.dumps(row).encode(),
         "b.JSONL": f"\n{json.dumps(row)}\r\n".encode("utf-16"),
         "c.json": json.dumps([row], indent=2).encode("utf-8-sig"),
+        "noted.jsonl": f"# My tasks\n{json.dumps(row)}".encode(),
         "d.jsonl.gz": gzip.compress(json.dumps(row).encode()),
     }
     for name, content in forms.items():

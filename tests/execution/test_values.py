@@ -58,6 +58,14 @@ def test_a_forged_value_is_read_or_refused(forged):
         assert not matches(values.loads(json.dumps(forged)), object(), [])
 
 
+def test_a_short_reply_cannot_stand_for_a_huge_value():
+    endless = {"$range": [0, 10**30, 1]}
+    assert isinstance(values.loads(json.dumps(endless)), values.Opaque)
+    for parts in (["int8", [10**7, 0], []], ["int8", [1, 9], [{"$range": [0, 9, 1]}]], ["O", None, [1]]):
+        with pytest.raises(ValueError, match=r"too large|not (a )?num"):
+            values.loads(json.dumps({"$numpy": parts}))
+
+
 def test_integers_of_any_length():
     huge = [7**20_000, {"n": (-(7**20_000),)}, {7**20_000}]
     assert crossed(huge) == huge

@@ -5,6 +5,7 @@ What JSON lacks is an object with one tagged key, such as {"$tuple": [1, 2]}. Ta
 
 import hashlib
 import json
+import math
 import pickle
 import sys
 from collections import deque
@@ -147,8 +148,18 @@ def _from_numpy(parts: list[Any]) -> Any:
     name, shape, items = parts
     if name not in {numpy.dtype(code).name for code in "?bhilqBHILQefdFD"}:
         raise ValueError("not a numeric type")
+    if not all(isinstance(item, int | float | complex) for item in items):
+        raise ValueError("not numbers")
+    if math.prod(max(size, 1) for size in shape or ()) > MOST_ITEMS:
+        raise ValueError("too large a shape")
     array = numpy.array(items, dtype=name)
     return array[0] if shape is None else array.reshape(shape)
+
+
+def _from_range(parts: list[int]) -> range | Opaque:
+    """A few bytes must not stand for a trillion items, which comparing might try to list."""
+    numbers = range(*parts)
+    return Opaque("range", True) if numbers[MOST_ITEMS:] else numbers
 
 
 _TAGS: dict[str, Callable[[Any], Any]] = {
@@ -161,9 +172,9 @@ _TAGS: dict[str, Callable[[Any], Any]] = {
     "$bytes": lambda parts: bytes.fromhex(*parts),
     "$fraction": lambda parts: Fraction(int.__int__(parts[0]), int.__int__(parts[1])),
     "$decimal": lambda parts: Decimal(*parts),
-    "$range": lambda parts: range(*parts),
-    "$deque": lambda items: deque(list.copy(items)),
-    "$iterator": lambda items: Items(list.copy(items)),
+    "$range": _from_range,
+    "$deque": deque,
+    "$iterator": Items,
     "$numpy": _from_numpy,
     "$object": lambda parts: Opaque(*parts),
     "$bulk": Bulk,
@@ -174,7 +185,6 @@ def _untag(pairs: dict[str, Any]) -> Any:
     if len(pairs) == 1:
         ((key, parts),) = pairs.items()
         if key in _TAGS:
-            # A few bytes could otherwise stand for a range of a trillion items.
             if not isinstance(parts, str if key in ("$int", "$bulk") else list):
                 raise ValueError(f"{key} holds the wrong kind of value")
             return _TAGS[key](parts)
