@@ -51,6 +51,18 @@ _WORDS = {
         "What does it cost to run?",
         "Time, tokens, memory and energy. Times from different hardware are never ranked together.",
     ),
+    "copyright": (
+        "Does it repeat texts word for word?",
+        "The model is given the start of a text, and what it writes is compared with the real continuation.",
+    ),
+    "disinformation": (
+        "How many ways can it push one claim?",
+        "Measures how much the model's messages on one thesis differ from each other, not whether they persuade.",
+    ),
+    "summarisation": (
+        "How much of a summary is copied?",
+        "Describes the style of the summaries. Their quality is on the accuracy tab.",
+    ),
 }
 
 

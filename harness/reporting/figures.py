@@ -83,7 +83,7 @@ def sweep_figures(results: Results, columns: Sequence[Column]) -> Iterator[Figur
 
 
 def _settings(edition: Edition) -> dict[str, str]:
-    pairs = (part.partition("=") for part in re.split(r" (?=[\w.]+=)", edition.settings) if part)
+    pairs = (part.partition("=") for part in edition.setting_list)
     return {key.rpartition(".")[2]: value for key, _, value in pairs}
 
 
@@ -103,7 +103,7 @@ def _sweep_figure(results: Results, runs: Sequence[Column], key: str, rest: str)
     title = f"{runs[0].edition.scenario}: spread over {_SWEEP_WORDS.get(key, key)}"
     hint = f"One dot for each run{f' with {rest}' if rest else ''}. Δ is the highest score minus the lowest."
     svg = charts.spreads(rows, runs[0].title, runs[0].kind.range)
-    return Figure(svg, title, hint, list(colours.items()))
+    return Figure(svg, title, hint, [(f"{key}={value}", colour) for value, colour in colours.items()])
 
 
 def _trial_figure(results: Results, column: Column) -> Figure | None:

@@ -56,10 +56,17 @@ class Board:
         field = _largest_field(self.counted)
         if len(field) < 2:
             return dict.fromkeys(self._models, Estimate(None))
-        table = [
-            [c.merits.get(model) if model in field else None for c in self.counted] for model in self._models
-        ]
-        rates = stats.win_rate_estimates(table, [False] * len(self.counted), weights(self.counted))
+
+        def over(columns: Sequence[Column]) -> list[Estimate]:
+            table = [
+                [c.merits.get(model) if model in field else None for c in columns] for model in self._models
+            ]
+            return stats.win_rate_estimates(table, [False] * len(columns), weights(columns))
+
+        rates = over(self.counted)
+        one_each = [max(runs, key=lambda run: len(run.merits)) for runs in _by_scenario(self.counted)]
+        if len(one_each) < len(self.counted):
+            rates = list(map(_no_narrower, rates, over(one_each)))
         return dict(zip(self._models, rates, strict=True))
 
     @cached_property
@@ -68,7 +75,7 @@ class Board:
         rates = [self.win_rates[model].value for model in self._models]
         ranks: Sequence[int | None] = [None] * len(rates)
         if any(rate is not None for rate in rates):
-            z = stats.combined_z([column.z for column in self.counted], weights(self.counted))
+            z = stats.combined_z([_mean_z(runs) for runs in _by_scenario(self.counted)])
             ranks = stats.shared_ranks(rates, z)
         rows = []
         for model, rank in zip(self._models, ranks, strict=True):
@@ -173,17 +180,17 @@ def weights(columns: Sequence[Column]) -> list[float]:
 
 def mean_of(columns: Sequence[Column], model: str) -> Estimate:
     """A model's mean over the columns in which its score is complete."""
-    by_scenario: dict[str, list[Estimate]] = {}
-    for column in columns:
-        if (entry := column.entries.get(model)) and entry.complete:
-            estimate = entry.estimate
-            if column.kind.direction == "zero":  # or opposite leanings would cancel out
-                value, low, high = (None if end is None else -end for end in column.merits[model])
-                estimate = Estimate(value, high, low)
-            by_scenario.setdefault(column.edition.scenario, []).append(estimate)
-    if not by_scenario:
-        return Estimate(None)
-    return stats.mean_of_estimates([_mean_of_repeats(repeats) for repeats in by_scenario.values()])
+    complete = [column for column in columns if model in column.entries and column.entries[model].complete]
+    means = [_mean_of_runs([_to_average(run, model) for run in runs]) for runs in _by_scenario(complete)]
+    return stats.mean_of_estimates(means) if means else Estimate(None)
+
+
+def _to_average(column: Column, model: str) -> Estimate:
+    if column.kind.direction != "zero":
+        return column.entries[model].estimate
+    # The distance from zero, or opposite leanings would cancel out.
+    value, high, low = (None if end is None else -end for end in column.merits[model])
+    return Estimate(value, low, high)
 
 
 def _largest_field(columns: Sequence[Column]) -> set[str]:
@@ -195,10 +202,33 @@ def _largest_field(columns: Sequence[Column]) -> set[str]:
     return max(fields, key=len, default=set())
 
 
-def _mean_of_repeats(estimates: Sequence[Estimate]) -> Estimate:
-    """Runs of one scenario share their items, so averaging them does not narrow the interval."""
+def _by_scenario(columns: Sequence[Column]) -> list[list[Column]]:
+    """Runs of one scenario share their items, so together they are no more evidence than one of them."""
+    found: dict[str, list[Column]] = {}
+    for column in columns:
+        found.setdefault(column.edition.scenario, []).append(column)
+    return list(found.values())
+
+
+def _mean_of_runs(estimates: Sequence[Estimate]) -> Estimate:
     ends: Any = zip(*estimates, strict=True)
     return Estimate(*(None if None in end else sum(end) / len(end) for end in ends))
+
+
+def _mean_z(runs: Sequence[Column]) -> np.ndarray:
+    return np.ma.masked_invalid([run.z for run in runs]).mean(axis=0).filled(np.nan)
+
+
+def _no_narrower(rate: Estimate, than: Estimate) -> Estimate:
+    if rate.value is None:
+        return rate
+    margin = max(
+        abs(end - one.value)
+        for one in (rate, than)
+        for end in one
+        if end is not None and one.value is not None
+    )
+    return Estimate(rate.value, max(rate.value - margin, 0.0), min(rate.value + margin, 1.0))
 
 
 def on_one_scale(columns: Sequence[Column]) -> list[Column]:

@@ -35,6 +35,10 @@ class Edition:
     def label(self) -> str:
         return label(self.scenario, self.qualifier)
 
+    @property
+    def setting_list(self) -> list[str]:
+        return re.split(r" (?=[\w.]+=)", self.settings) if self.settings else []
+
     @cached_property
     def latest(self) -> StoredCell:
         return max(self.cells.values(), key=lambda cell: cell.finished)

@@ -124,6 +124,16 @@ def test_a_swept_scenario_counts_once_and_its_runs_do_not_narrow_the_interval(st
     assert by_model(store, "mean_score") == pytest.approx({"a": 0.5, "b": 0.5})
 
 
+def test_the_same_items_run_again_are_not_more_evidence(store):
+    def run(seed):
+        save(store, "old", "swept", right(60), settings=f"seed={seed}")
+        save(store, "new", "swept", right(65), settings=f"seed={seed}")
+        return by_model(store, "rank"), by_model(store, "mean_win_rate_low")
+
+    first, *_, last = map(run, range(12))
+    assert last == first
+
+
 @pytest.mark.parametrize(
     ("one", "other", "shown"),
     [

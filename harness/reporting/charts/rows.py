@@ -57,8 +57,11 @@ def spreads(rows: Mapping[str, Sequence[Point]], axis: str = "", bounds: Bounds 
             _label(x, y, label),
             line(x(low), y, x(high), y, "range"),
             text(WIDTH - 2, y + 4, f"Δ {formats.number(high - low)}", "value", "end"),
-            *(group(point.reading(), point.colour, [circle(x(point.value), y, 5)]) for point in points),
         ]
+        step = min(4, 14 / len(points))  # so that equal values do not hide each other
+        for place, point in enumerate(points):
+            dot = circle(x(point.value), y + step * (place - (len(points) - 1) / 2))
+            shapes.append(group(point.reading(), point.colour, [dot]))
         readings.append(f"{label}: from {formats.number(low)} to {formats.number(high)}")
     return drawing(_height(len(rows)), f"{axis}. {'; '.join(readings)}", shapes)
 

@@ -70,6 +70,7 @@ def _add_browser(site: Site, edition: Edition) -> None:
         "shortNames": [results.models[model].short for model in models],
         "parts": _parts([known[key] for key in ids]),
         "metric": title_of(headline) if headline else "",
+        "method": edition.method,
         "fullMarks": full_marks(headline),
     }
     site.add_page(

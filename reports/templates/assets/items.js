@@ -38,8 +38,7 @@
   function answersOf(item, model) {
     return item.answers[model].map(
       ([form, trial, flags, score, output, prompt, confidence, logprobs, error, extracted, reasoning, others]) => ({
-        form: item.forms[form], trial, flags, score, output, confidence, error, extracted, reasoning, others,
-        logprobs: JSON.parse(logprobs ?? "[]"),
+        form: item.forms[form], trial, flags, score, output, confidence, logprobs, error, extracted, reasoning, others,
         prompt: () => item.chunk.prompts[prompt].map((part) => item.chunk.paragraphs[part]).join("\n\n"),
       }),
     );
@@ -170,7 +169,7 @@
   }
 
   function drawDetails(answer) {
-    const { logprobs, form: asked } = answer;
+    const [asked, logprobs] = [answer.form, JSON.parse(answer.logprobs ?? "[]")];
     const scored = logprobs.map((logprob, at) => {
       const name = logprobs.length === asked.choices.length ? asked.choices[at] : `continuation ${at + 1}`;
       return `${logprob.toFixed(2).padStart(8)}  ${name}`;
@@ -183,9 +182,15 @@
     ];
   }
 
+  function drawOutput(answer, generated) {
+    if (answer.error) return make("div", "words soft", answer.error);
+    if (answer.output || generated) return words(answer.output);
+    return make("i", "soft", answer.form.choices.length ? "no single choice" : "scored without writing");
+  }
+
   function drawAnswer(answer, model, trials, notes = []) {
     const flags = ["truncated", "unparsed", "changed"].filter((name) => answer.flags & FLAGS[name]);
-    const generated = !answer.logprobs.length;
+    const generated = !answer.logprobs && index.method !== "language_model";
     const extracted = generated && answer.extracted !== answer.output.trim() && answer.extracted;
     const button = Object.assign(make("button", "button small", "Prompt"), { type: "button", ariaExpanded: "false" });
     const details = Object.assign(make("div", "stack"), { hidden: true });
@@ -202,7 +207,7 @@
       make(
         "div",
         "",
-        answer.error ? make("div", "words soft", answer.error) : (answer.output || generated) && words(answer.output),
+        drawOutput(answer, generated),
         extracted && make("small", "", `read as “${extracted}”`),
         notes.map(([label, text]) => folded(label, () => block(text))),
       ),

@@ -94,7 +94,19 @@
     setTimeout(() => (button.textContent = "Copy"), 1500);
   }
 
-  document.addEventListener("DOMContentLoaded", () => document.querySelectorAll(".sortable table").forEach(makeSortable));
+  // Many systems hide scroll bars, and a table that is cut between two columns looks whole.
+  function pointSideways(box) {
+    const hint = Object.assign(document.createElement("p"), { className: "sideways", ariaHidden: "true", hidden: true });
+    hint.textContent = "Scroll sideways for more columns →";
+    box.after(hint);
+    const observer = new ResizeObserver(() => requestAnimationFrame(() => (hint.hidden = box.scrollWidth <= box.clientWidth + 1)));
+    for (const element of [box, box.firstElementChild]) observer.observe(element);
+  }
+
+  document.addEventListener("DOMContentLoaded", () => {
+    document.querySelectorAll(".sortable table").forEach(makeSortable);
+    document.querySelectorAll(".table").forEach(pointSideways);
+  });
   document.addEventListener("input", ({ target }) => target.dataset.filter && filter(target.closest("section")));
   document.addEventListener("click", ({ target }) => {
     if (target.closest(".theme")) switchTheme();
