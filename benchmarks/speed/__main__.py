@@ -14,6 +14,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.speed.workloads import MODEL, WINDOW, WORKLOADS, Workload, disagreements
@@ -49,16 +50,14 @@ def measure(module: str, folder: Path, *arguments: object, **environment: str) -
     }
 
 
-def compare(
-    name: str, workload: Workload, items: int, mirror: Path | None, folder: Path
-) -> tuple[list[str], bool]:
+def compare(name: str, workload: Workload, mirror: Path | None, folder: Path) -> tuple[list[str], bool]:
     """One row of the table, and whether the answers agree."""
     overrides = [
         f"model={MODEL}",
         "model.device=cpu",
         f"model.window={WINDOW}",
         f"scenario={name}",
-        f"limit={items}",
+        f"limit={workload.items}",
     ]
     overrides += [
         *workload.overrides,
@@ -108,6 +107,7 @@ def main() -> int:
     )
     parser.add_argument("--mirror", type=Path, help="read the data from a mirror, as does HARNESS_MIRROR")
     parser.add_argument("--scale", type=float, default=1, help="multiply the number of items")
+    parser.add_argument("--batch-size", type=int, nargs="+", help="the sizes at which to try lm-eval")
     args = parser.parse_args()
     if unknown := set(args.workloads) - set(WORKLOADS):
         parser.error(f"there is no workload '{unknown.pop()}'; choose from {', '.join(WORKLOADS)}")
@@ -117,9 +117,11 @@ def main() -> int:
     resolve(MODEL).fetch()
     table, agreed = [COLUMNS, ["---"] * len(COLUMNS)], True
     for name in args.workloads or WORKLOADS:
-        items = max(1, round(WORKLOADS[name].items * args.scale))
+        usual = WORKLOADS[name]
+        items = max(1, round(usual.items * args.scale))
+        workload = replace(usual, items=items, batch_sizes=args.batch_size or usual.batch_sizes)
         with tempfile.TemporaryDirectory() as folder:
-            row, agrees = compare(name, WORKLOADS[name], items, args.mirror, Path(folder))
+            row, agrees = compare(name, workload, args.mirror, Path(folder))
         table.append(row)
         agreed &= agrees
     versions = ", ".join(

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from harness.cli.main import main
@@ -12,21 +13,33 @@ report = {"model_seconds": 0.0, "flops": 0, "rows": [], "answers": []}
 untimed_answer = LocalModel.answer
 
 
+@contextmanager
 def count_flops(model):
     """Only what the answers need: the matrix products of each computed token, and attention to its ancestors."""
-    config, head = model.config, model.get_output_embeddings().weight
-    matrices = sum(
-        weight.numel() for weight in model.parameters() if weight.ndim == 2 and weight.shape != head.shape
-    )
+    from harness.models.local import packed  # not before `harness run` would import torch
 
-    def count(_, __, inputs):
+    config, head, score_states = model.config, model.get_output_embeddings(), packed.score_states
+    matrices = sum(weight.numel() for weight in model.base_model.layers.parameters() if weight.ndim == 2)
+
+    def count_body(_, __, inputs):
         seen = int((inputs["position_ids"] + 1).sum())
-        report["flops"] += 2 * matrices * inputs["input_ids"].numel() + 2 * head.numel() * len(
-            inputs["logits_to_keep"]
-        )
+        report["flops"] += 2 * matrices * inputs["input_ids"].numel()
         report["flops"] += 4 * config.num_hidden_layers * config.hidden_size * seen
 
-    return model.register_forward_pre_hook(count, with_kwargs=True)
+    def count_head(_, inputs):
+        report["flops"] += 2 * len(head.weight) * inputs[0].numel()
+
+    def counted_score_states(model, kernel, states, *rest):
+        count_head(head, [states])
+        return score_states(model, kernel, states, *rest)
+
+    with (
+        model.base_model.register_forward_pre_hook(count_body, with_kwargs=True),
+        head.register_forward_pre_hook(count_head),
+    ):
+        packed.score_states = counted_score_states
+        yield
+        packed.score_states = score_states
 
 
 def timed_answer(self, requests):

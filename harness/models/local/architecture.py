@@ -74,7 +74,9 @@ def tree_reach(config: Config) -> int:
     """The longest sequence for which the prefix tree is right; 0 when it never is."""
     if config.get("model_type") not in TREE_FAMILIES or not has_fixed_positions(config):
         return 0
-    if config.get("use_bidirectional_attention") or config.get("attn_logit_softcapping"):
+    if any(
+        map(config.get, ("use_bidirectional_attention", "attn_logit_softcapping", "final_logit_softcapping"))
+    ):
         return 0
     # A sliding window hides nothing from a sequence that fits inside it.
     return config.get("sliding_window") or _UNLIMITED

@@ -36,5 +36,5 @@ def budget_for(model: Any) -> Budget:
         return Budget(tokens, free // 2 // kept_bytes, block=512)
     weight_bytes = sum(weight.nbytes for weight in model.parameters())
     kept_tokens = max(384 * _MEBIBYTE, weight_bytes // 4) // kept_bytes
-    # A CPU is at full speed by a few hundred rows, and more of them only spill out of its cache.
-    return Budget(512, kept_tokens, block=128 if model.device.type == "cpu" else 512)
+    # A CPU is at full speed by a thousand rows, and more of them only spill out of its cache.
+    return Budget(1024, kept_tokens, block=128 if model.device.type == "cpu" else 512)

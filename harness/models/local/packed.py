@@ -10,8 +10,10 @@ import torch
 from harness.models.local.attention import Buffers, Layout, tree_attention
 from harness.models.local.budget import Budget
 from harness.models.local.cohorts import Cohort, form_cohorts
+from harness.models.local.head import score_states
 from harness.models.local.jobs import Job, Scoring, Writing
-from harness.models.local.logits import extend_drafts, score_targets
+from harness.models.local.kernels import Kernel
+from harness.models.local.logits import extend_drafts
 from harness.models.local.tree import Walk, shared_lengths
 
 
@@ -20,6 +22,7 @@ class TreePath:
 
     def __init__(self, model: Any) -> None:
         self.model = model
+        self.kernel: Kernel = torch.nn.functional.linear  # for the output layer
 
     def score(self, jobs: Sequence[Scoring], budget: Budget) -> Iterator[Scoring]:
         jobs = sorted(jobs, key=lambda job: job.inputs)
@@ -35,13 +38,13 @@ class TreePath:
             due = slice(*np.searchsorted(nodes, [visited, visited + len(step.tokens)]))
             wanted, rows = np.unique(nodes[due] - visited, return_inverse=True)
             layout = Layout(buffers, [], step.blocks, self.model)
-            logits = self._forward(step.tokens, step.positions, wanted.tolist(), layout)
+            states = self._forward(self.model.base_model, step.tokens, step.positions, layout=layout)
             if len(wanted):
-                scores = score_targets(logits, rows.tolist(), targets[due].tolist())
+                states = states[wanted.tolist()]
+                scores = score_states(self.model, self.kernel, states, rows.tolist(), targets[due].tolist())
                 for reader, logprob, greedy in zip(readers[due].tolist(), *scores, strict=True):
                     jobs[reader].logprob += logprob
                     jobs[reader].greedy &= greedy
-            del logits  # or it would still be held while the next are made
             _charge(time.perf_counter() - started, [jobs[owner] for owner in step.owners])
             yield from jobs[reported : walk.finished]
             visited, reported = visited + len(step.tokens), walk.finished
@@ -67,7 +70,10 @@ class TreePath:
             layout = Layout(buffers, [place - cohort.common for place in positions], step.blocks, self.model)
             tokens = [job.draft.tokens[-1] for job in active] + step.tokens
             wanted = [*range(len(active)), *(len(active) + end.node for end in step.ends)]
-            logits = self._forward(tokens, positions + step.positions, wanted, layout)
+            keep = torch.tensor(wanted, dtype=torch.long, device=self.model.device)
+            logits = self._forward(
+                self.model, tokens, positions + step.positions, layout=layout, logits_to_keep=keep
+            )
             owners = active + [cohort.jobs[owner] for owner in step.owners]
             active += [cohort.jobs[end.sequence] for end in step.ends]
             if active:
@@ -76,18 +82,11 @@ class TreePath:
             _charge(time.perf_counter() - started, owners)
             yield from finished
 
-    def _forward(
-        self, tokens: list[int], positions: list[int], wanted: list[int], layout: Layout
-    ) -> torch.Tensor:
-        device = self.model.device
+    def _forward(self, part: Any, tokens: list[int], positions: list[int], **options: Any) -> torch.Tensor:
+        """What the whole model or its body gives for one packed row: logits, or hidden states."""
+        input_ids, position_ids = torch.tensor([[tokens], [positions]], device=self.model.device)
         with tree_attention(self.model):
-            return self.model(
-                input_ids=torch.tensor([tokens], device=device),
-                position_ids=torch.tensor([positions], device=device),
-                logits_to_keep=torch.tensor(wanted, dtype=torch.long, device=device),
-                use_cache=False,
-                layout=layout,
-            ).logits[0]
+            return part(input_ids=input_ids, position_ids=position_ids, use_cache=False, **options)[0][0]
 
 
 def _readings(jobs: Sequence[Scoring], shared: Sequence[int]) -> np.ndarray:

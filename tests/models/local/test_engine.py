@@ -27,6 +27,8 @@ YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 
 # name: architecture, config, the paths that it must take
 MODELS = {
     **{family: (family, {}, {TREE}) for family in sorted(TREE_FAMILIES)},
+    "granite, scaled": ("granite", {"logits_scaling": 4.0, "attention_multiplier": 0.5}, {TREE}),
+    "phi, wide vocabulary": ("phi", {"vocabulary": 2500}, {TREE}),
     "llama, yarn": ("llama", {"rope_parameters": YARN}, {TREE}),
     "gpt2, scaled by layer": ("gpt2", {"scale_attn_by_inverse_layer_idx": True}, {TREE}),
     "mistral, sliding": ("mistral", {"sliding_window": 12}, {TREE, PLAIN}),
@@ -50,6 +52,10 @@ MODELS = {
 def engine_for(name):
     architecture, config, _ = MODELS[name]
     model = tiny_model(architecture, window=WINDOW, **config)
+    if architecture == "phi":
+        model.lm_head.bias.data = torch.randn(
+            len(model.lm_head.bias), generator=torch.Generator().manual_seed(0)
+        )
     forget_decoding_settings(model)
     return Engine(model, WINDOW, {"t5": (START,), "bart": (END, START)}.get(architecture, ()))
 
@@ -106,7 +112,8 @@ def test_scores_are_those_of_one_forward_pass_each(name):
         for length in (1, 2, rng.randint(3, 20))
     ]
     best = reference.next_logprobs(engine.model, (5,), (), engine.plain.decoder_start)[0].argmax().item()
-    jobs += [Scoring(tuple(range(40)), (1, 2)), Scoring((5,), (best,))]
+    last = engine.model.config.vocab_size - 1
+    jobs += [Scoring(tuple(range(40)), (last // 2, last)), Scoring((5,), (best,))]
     run(engine, jobs, Budget(tokens=90, kept_tokens=100, block=7))
     check_scores(engine, jobs)
     assert jobs[-1].greedy
