@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 MODEL = "HuggingFaceTB/SmolLM2-135M"
 WINDOW = 2048
 NEW_TOKENS = 64
@@ -55,6 +57,7 @@ def disagreements(kind: str, ours: list, theirs: list) -> tuple[int, float]:
         gaps = [abs(mine - other) for mine, other in pairs]
         limits = [DOCUMENT_TOLERANCE * abs(other) for other in theirs]
     else:
-        gaps = [max(abs(a - b) for a, b in zip(mine, other, strict=True)) for mine, other in pairs]
+        # numpy's maximum keeps a NaN, where Python's can drop it.
+        gaps = [float(np.abs(np.subtract(mine, other)).max()) for mine, other in pairs]
         limits = [CHOICE_TOLERANCE] * len(gaps)
     return sum(not gap <= limit for gap, limit in zip(gaps, limits, strict=True)), max(gaps)

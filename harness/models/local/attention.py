@@ -99,8 +99,8 @@ class Layout:
         query, states, nodes = query[:, split:], states[:, :, split:], output[split:]
         for block in self.blocks:
             stack[:, :, block.slots] = states[:, :, block.nodes]
-            seen = stack[:, :, : block.slots.stop]
-            nodes[block.nodes] = block.attend(query[:, block.nodes], *seen, scale).transpose(0, 1)
+            keys, values = stack[:, :, : block.slots.stop]
+            nodes[block.nodes] = block.attend(query[:, block.nodes], keys, values, scale).transpose(0, 1)
             for row, path in block.row_starts:
                 rows[:, row, :, : len(path)] = stack[:, :, path]
             if len(block.moves):

@@ -80,7 +80,7 @@ def _widened(checkpoint: Checkpoint) -> dict[str, torch.Tensor]:
 
 def end_tokens(checkpoint: Checkpoint, tokenizer: Any) -> frozenset[int]:
     """Chat models often name the end of a turn only in their generation config."""
-    found = set()
+    found: set[int | None] = set()
     for source in (
         checkpoint.config,
         checkpoint.generation_config(),
