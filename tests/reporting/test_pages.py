@@ -171,7 +171,7 @@ def test_a_perturbed_copy_has_its_changes_marked(page, site):
 
 def test_text_that_looks_like_markup_shows_literally(page, site):
     open_page(page, site, "index.html")
-    expect(page.locator(".remarks")).to_contain_text("These sums are <b>made up</b>.")
+    expect(page.locator("#leaderboard .remarks")).to_contain_text("These sums are <b>made up</b>.")
     link = page.locator("#leaderboard").get_by_role("link", name=HOSTILE_NAME)
     assert link.get_attribute("title") == HOSTILE_NAME
     link.click()

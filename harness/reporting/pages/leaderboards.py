@@ -23,6 +23,8 @@ class Absence:
 def add_to(site: Site) -> None:
     for name, board in site.leaderboards.boards.items():
         by_metric = site.leaderboards.by_metric(name)
+        if len(by_metric) == 1 and board.columns:  # its one table is the main one
+            by_metric = {}
         menu = {metric_path(name, metric): columns[0].title for metric, columns in by_metric.items()}
         title = site.options.title if board is site.leaderboards.front else family(name).title
         pages = [(site.leaderboards.path(name), title, board.columns, True)]
