@@ -6,6 +6,7 @@ from scipy.stats import binomtest
 from harness.records import Score
 from harness.reporting import build_site, leaderboard_rows
 from harness.reporting.leaderboard import Leaderboards
+from harness.reporting.pages import comparisons
 from harness.reporting.pages.comparisons import releases
 from harness.reporting.pages.plots import common_basis
 from harness.reporting.results import Results
@@ -230,6 +231,21 @@ def test_releases_follow_each_family_by_date(store):
             provenance={"model": {"about": {"family": family, "released": released}}},
         )
     assert releases(Results(store)) == [("base", "mine"), ("v1", "v2")]
+
+
+def test_pages_that_compare_less_than_everything_say_so(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(comparisons, "WORK_ON_ALL_FAMILIES", 2)
+    monkeypatch.setattr(comparisons, "WORK_IN_ALL", 3)
+    for model in "abcd":
+        save(store, model, "one", right(50), scores=[score("robustness", "robustness", right(40))])
+    assert "1 older pair left out" in front_page(store, tmp_path, "compare/index.html")
+    newest, older = (
+        (tmp_path / "site/compare" / name).read_text("utf-8") for name in ("c/d.html", "b/c.html")
+    )
+    assert "robustness" in newest and "Only accuracy" not in newest
+    assert (
+        "robustness" not in older and "Only accuracy was compared" in older and "b c metric=accuracy" in older
+    )
 
 
 def test_an_empty_database_gives_a_site_that_says_so(store, tmp_path):

@@ -74,6 +74,7 @@ def _add_page(site: Site, old: str, new: str, only: str = "") -> Listed:
     public = site.results.without_quotes
     found = replace(
         found,
+        summary=found.summary + f" Only {only} was compared." * bool(only),
         scenarios=tuple(_with_cautions(site, change) for change in found.scenarios),
         warnings=tuple(map(public, found.warnings)),
         untested=tuple(replace(one, reason=public(one.reason)) for one in found.untested),
@@ -84,16 +85,16 @@ def _add_page(site: Site, old: str, new: str, only: str = "") -> Listed:
 
 
 def releases(results: Results) -> list[tuple[str, str]]:
-    """Each model with the one before it in its family, the newest first. Models of no family form one."""
+    """Each model with the one before it in its family. Every family's newest pair comes first."""
     families: dict[str, list[ModelFacts]] = {}
     for model in results.models.values():
         families.setdefault(model.about.get("family", ""), []).append(model)
     # A checkpoint seldom names its family, so a family's only member is compared with those that have none.
     lines = [line for name, line in families.items() if name and len(line) > 1]
     lines.append([model for name, line in families.items() if not name or len(line) == 1 for model in line])
-    pairs = [pair for line in lines for pair in pairwise(sorted(line, key=_age))]
-    pairs.sort(key=lambda pair: _age(pair[1]), reverse=True)
-    return [(old.label, new.label) for old, new in pairs if _work(results, old.label, new.label)]
+    steps = [step for line in lines for step in enumerate(pairwise(sorted(line, key=_age, reverse=True)))]
+    steps.sort(key=lambda step: (-step[0], _age(step[1][0])), reverse=True)
+    return [(old.label, new.label) for _, (new, old) in steps if _work(results, old.label, new.label)]
 
 
 def _age(model: ModelFacts) -> tuple[datetime.date, int]:
