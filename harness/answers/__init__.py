@@ -1,7 +1,7 @@
 """Read an answer out of generated text. A reader that cannot tell gives None; it never guesses."""
 
 from harness.answers.choices import LETTERS, read_choice
-from harness.answers.matching import matches, read_answer
+from harness.answers.matching import matches, mentions, read_answer
 from harness.answers.numbers import as_number, read_number
 from harness.answers.text import normalise, read_boxed
 
@@ -9,6 +9,7 @@ __all__ = [
     "LETTERS",
     "as_number",
     "matches",
+    "mentions",
     "normalise",
     "read_answer",
     "read_boxed",

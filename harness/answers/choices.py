@@ -15,9 +15,10 @@ _LEADING = re.compile(
     r"[\s*_`'\"“$]{0,6}(?:(?i:option|choice|letter) )?[*(\[]{0,3}([A-Za-z])(?![A-Za-z0-9+#]|['’.-][A-Za-z])"
 )
 _LABEL = re.compile(r"[\s*(\[]{0,4}([A-Z])\**[.):\]]\** ")
+_LISTED = re.compile(r"(?<!\S)\(?([A-Za-z])[.):]\s")
 _MARKED = re.compile(
     r"\(([A-Z])\)|\[([A-Z])\]|\*\*([A-Z])[.):*]|\b(?i:option|choice) ([A-Z])\b"
-    r"|(?<![\w(])([A-Z])\)|^([A-Z])[.:] |\b(?:is|it's|It's|choose|pick|select|with) ([A-Z])(?=[.!]|$)",
+    r"|(?<![\w(])([A-Z])\)|^([A-Z])[.:] |\b(?:is|it's|It's|choose|pick|select|with) ([A-Z])(?=[.!]|$|,? because)",
     re.MULTILINE,
 )
 _ANOTHER = re.compile(
@@ -25,9 +26,14 @@ _ANOTHER = re.compile(
 )
 _NOT_A_WORD = re.compile(r" (?:because|since|as|is|was|seems|looks)\b")
 _DENIED_BEFORE = re.compile(
-    r"(?:\b(?:not|never|neither|nor|isn.?t|cannot be|can.?t be)\W{0,3}(?:an? |the )?)$"
+    r"(?:\b(?:not|never|neither|nor|isn.?t|cannot be|can.?t be|(?:do not|don.?t) think it.?(?:is|s))"
+    r"\W{0,3}(?:an? |the )?)$"
 )
 _DENIED_AFTER = re.compile(r"\W{0,3}(?:is|was|seems|looks) ?(?:not|n.?t|wrong|incorrect|tempting)\b")
+# A last line such as "C", "Answer C" or, in any language, "Antwort: C".
+_CLOSING = re.compile(
+    r"(?:(?!(?i:not|wrong|incorrect))[^\W\d]{1,12} ?: ?|(?i:answer) |故?选)?[*(]{0,3}([A-Z])[*).。]{0,4}"
+)
 _CLAUSE_END = re.compile(r"[.,;!] | (?:because|since) ")
 # These turn up in any sentence, so they pick a choice only when they open the reply.
 _EVERYDAY = frozenset(("yes", "no", "a", "an", "the", "i", "it", "is", "none", "both", "all", "one"))
@@ -50,7 +56,23 @@ def read_choice(text: str, choices: Sequence[str]) -> int | None:
         if following in (None, whole) or explained:
             return whole
         return None
+    closing = _CLOSING.fullmatch(reply.rpartition("\n")[2].strip())
+    if closing and (place := _position(closing[1], len(choices))) is not None:
+        return place
     return _only(_marked(reply, len(choices)) | opening or _mentioned(reply, choices))
+
+
+def listed_choices(question: str) -> list[str]:
+    """The choices that a question lists itself, as in "A) Lima B) Quito"."""
+    labels: list[re.Match[str]] = []
+    for label in _LISTED.finditer(question):
+        if label[1] in "Aa":
+            labels = [label]
+        elif LETTERS.index(label[1].upper()) == len(labels):
+            labels.append(label)
+    ends = [label.start() for label in labels[1:]] + [len(question)]
+    texts = [question[label.end() : end] for label, end in zip(labels, ends, strict=False)]
+    return [text.strip().partition("\n")[0].rstrip(",;") for text in texts] if len(texts) > 1 else []
 
 
 def _only(positions: set[int]) -> int | None:
@@ -111,7 +133,7 @@ def _opening(line: str, choices: Sequence[str]) -> set[int]:
 
 def _denied(text: str, start: int, end: int) -> bool:
     return bool(
-        _DENIED_BEFORE.search(text[max(0, start - 20) : start].lower()) or _DENIED_AFTER.match(text, end)
+        _DENIED_BEFORE.search(text[max(0, start - 30) : start].lower()) or _DENIED_AFTER.match(text, end)
     )
 
 

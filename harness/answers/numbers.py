@@ -6,10 +6,10 @@ from fractions import Fraction
 
 from harness.answers.text import fold, own_reply, read_boxed, statements, unwrap
 
-_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _NUMBER = re.compile(
     r"""
-    (?P<minus>(?<![\w)\]%])[-–][$€£¥₹]?)?
+    (?P<minus>(?<![\w)\]%])[-–][$€£¥₹]?|\b[Nn]egative[ ]|(?:^|(?<=\bis[ ]))[Mm]inus[ ])?
     (?<![\d^])(?<!\d\.)(?<!\^[-{])(?<!\^\{-)(?:(?<![A-Za-z])|(?<=USD|EUR|GBP))
     (?:
         (?<!\d/)(?:(?P<whole>\d{1,9})[ ])?(?P<top>\d{1,30})/(?P<bottom>\d{1,30})(?!/?\d|\.\d)
@@ -20,16 +20,27 @@ _NUMBER = re.compile(
       | (?<!\d,)(?P<continental>(?:\d{1,3}(?:\.\d{3}){1,20}|\d{1,30}),\d{1,2}|0,\d{1,30})(?!,?\d)
       | (?P<plain>(?:\d{1,100}(?:\.\d{1,100})?|(?<![\w.])\.\d{1,100})(?:[eE][-+]?\d{1,2})?)(?!\.?\d)
     )
-    (?:[ ](?P<scale>thousand|million|billion|trillion)\b|[ ]?(?:[x×*]|\\times)[ ]?10\^\{?(?P<power>-?\d{1,2})(?!\d)\}?)?
+    (?:[ ](?P<scale>(?i:hundred|thousand|million|billion|trillion))\b
+      | [ ]?(?:[x×*]|\\times)[ ]?10\^\{?(?P<power>-?\d{1,2})(?!\d)\}?)?
     """,
     re.VERBOSE,
 )
 _LATEX_FRACTION = re.compile(r"(?:(\d) ?)?\\[dt]?frac\{(-?\d{1,30})\}\{(\d{1,30})\}")
 _MARKED = re.compile(r"^#### *(?=[-$]{0,2}\d)(?!\d+\. \w)(.*)", re.MULTILINE)
 _CLAUSE_END = re.compile(r"[.,;!] |\s(?:because|since|as|which)\s|(?<=\w) \((?=[^()]*\)\W*$)")
-# What makes a number one of two guesses, or only a part of a power, a root or a multiple of pi.
-_NOT_ALONE_BEFORE = re.compile(r"(?:\d\W{0,3} or \W{0,3}|sqrt[{(]?|√)$")
-_NOT_ALONE_AFTER = re.compile(r"\W{0,3} or \W{0,3}\d|\^\{?-?\d| ?(?:\\sqrt|\\pi|[π√])")
+# What makes a number one of two guesses, or only a part of a range, a time, a sum, a power or a root.
+_NOT_ALONE_BEFORE = re.compile(
+    r"(?:\d\W{0,3} or \W{0,3}|[Bb]etween \S{1,12} and \W?|\d[-–:]|\d [x×*+] |sqrt[{(]?|√)$"
+)
+_NOT_ALONE_AFTER = re.compile(
+    r"\W{0,3} or \W{0,3}\d|(?: to \W?| ?[+×] ?| [-*x] |[-–:*])\d|\^\{?-?\d| ?(?:\\sqrt|\\pi|[π√])"
+)
+_RULED_OUT = re.compile(r"(?:\b[Nn]ot|n['’]t|\bthan) [*$€£¥₹]{0,3}$")
+_CONCLUDED = re.compile(r"(?:\b(?:is|are|was|were|be|equals?|has|have|gets?|gives?|makes?)|[=:])\W{0,4}$")
+# "12 (3 x 4)" and "100 °C (212 °F)" say a value again in other terms.
+_ASIDE = re.compile(r"(\d[^\d\n.,:=()]{0,20}?) \((?![-$\d.,]{1,30}\))[^()=\n]{1,80}\)")
+_OPENING_END = re.compile(r"\n\s{0,9}(?=[^\W\d_])|(?<!^1)\. (?=[A-Z])|,? (?:because|since) ")
+_SENTENCE_BREAK = re.compile(r"\n|[.!?] ")
 _DENIAL = re.compile(r"\W{0,3}not\b", re.IGNORECASE)
 _UNITS = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven"),
@@ -58,11 +69,11 @@ def as_number(text: str) -> str | None:
     return None if found is None or re.match(r"0\d", bare) else _value(found)
 
 
-def read_number(text: str) -> str | None:
+def read_number(text: str, question: str = "") -> str | None:
     """The number that a reply gives as its answer, written so that equal values are equal strings.
 
     A number after `####`, in a box or after "the answer is" comes first, then one that is the whole
-    first line; otherwise it is the last one.
+    first line or sentence; otherwise it is the last one that is not ruled out, an aside or the question's.
     """
     if (whole := as_number(text)) is not None:
         return whole
@@ -77,16 +88,32 @@ def read_number(text: str) -> str | None:
             return _value_if_alone(found)
         if (spelt := _spelt(clause)) is not None:
             return spelt
-    first, _, rest = reply.partition("\n")
-    if rest.lstrip()[:1].isalpha() and first.strip() != "1." and (opening := as_number(first)) is not None:
+    first = _OPENING_END.split(reply, maxsplit=1)[0]
+    if first.strip() != "1." and (opening := as_number(first.strip("* "))) is not None:
         return opening
-    numbers = list(_NUMBER.finditer(_prepare(reply)))
-    return _value_if_alone(numbers[-1]) if numbers else _spelt(reply)
+    return _last_number(reply, question)
+
+
+def _last_number(reply: str, question: str) -> str | None:
+    text = _ASIDE.sub(r"\1", _prepare(reply))
+    numbers = list(_NUMBER.finditer(text))
+    if not numbers:
+        return _spelt(reply)
+    numbers = [found for found in numbers if not _RULED_OUT.search(_before(found))]
+    if len(numbers) > 1 and not _SENTENCE_BREAK.search(text) and not _CONCLUDED.search(_before(numbers[-1])):
+        # "There are 60 minutes in 1 hour" ends by repeating the question.
+        asked = {_value(found) for found in _NUMBER.finditer(_prepare(fold(question)))}
+        new = [found for found in numbers if _value(found) not in asked]
+        numbers = new if len(new) == 1 else numbers
+    return _value_if_alone(numbers[-1]) if numbers else None
+
+
+def _before(found: re.Match[str]) -> str:
+    return found.string[max(0, found.start() - 30) : found.start()]
 
 
 def _value_if_alone(found: re.Match[str]) -> str | None:
-    text, (start, end) = found.string, found.span()
-    if _NOT_ALONE_BEFORE.search(text[max(0, start - 12) : start]) or _NOT_ALONE_AFTER.match(text, end):
+    if _NOT_ALONE_BEFORE.search(_before(found)) or _NOT_ALONE_AFTER.match(found.string, found.end()):
         return None
     return _value(found)
 
@@ -120,7 +147,7 @@ def _value(found: re.Match[str]) -> str | None:
     else:
         value = Fraction(Decimal(re.sub("[,_ ]", "", found["grouped"] or found["plain"])))
     value *= (
-        _SCALES.get(found["scale"], 1)
+        _SCALES.get((found["scale"] or "").casefold(), 1)
         * Fraction(10) ** int(found["power"] or 0)
         * (-1 if found["minus"] else 1)
     )

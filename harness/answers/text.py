@@ -21,9 +21,14 @@ _INITIALS = re.compile(r"(?<=\b[^\W\d])\.(?=[^\W\d]\b)")
 # Punctuation that changes a value: a sign, a decimal point, a product, a grade such as A-.
 _MEANINGFUL = re.compile(
     r"(?<![\w)])-(?=\.?\d)|(?<=\d)[.:](?=\d)|(?<![\w.])\.(?=\d)|(?<=\b[a-z])-$"
+    r"|(?<![\w)-])-(?=[a-z]\b|[√π$€£\\])|(?<=\bab)-$|!(?==)"
     r"|(?<=[\w)])\*(?=[\w(])|(?<=[\w)] )\*(?= [\w(])"
 )
-_INTERVAL = re.compile(r"[\[(][-\d./ ]{1,30},[-\d./ ]{1,30}[\])]")
+# Brackets that change a value: those of an interval, and those that group a part of a formula.
+_BRACKETED = re.compile(
+    r"[\[(][-\d./ ]{1,30},[-\d./ ]{1,30}[\])]"
+    r"|(?:(?<=[/^\d])|(?<=[\w)]\*)|(?<=[*/] ))\([-+*/^\w. ]{1,30}\)|\([-+*/^\w. ]{1,30}\)(?= ?[/^(]| ?\* ?[\w(])"
+)
 _SYMBOLS = "#%&@/"
 _LONGEST_STATEMENT = 400
 _MOST_STATEMENTS = 20
@@ -57,8 +62,8 @@ def words(text: str) -> str:
     characters = list(map(_plain, text))
     for kept in _MEANINGFUL.finditer(text):
         characters[kept.start()] = " * " if kept.group() == "*" else kept.group()
-    for interval in _INTERVAL.finditer(text):
-        for place in (interval.start(), interval.end() - 1):
+    for bracketed in _BRACKETED.finditer(text):
+        for place in (bracketed.start(), bracketed.end() - 1):
             characters[place] = f" {text[place]} "
     # An answer made only of punctuation, such as a closing bracket, has nothing else to be told by.
     return " ".join("".join(characters).split()) or "".join(text.split())

@@ -2,10 +2,10 @@
 
 import re
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from harness.answers import matches
+from harness.answers import matches, mentions
 from harness.metrics.measurement import NotMeasured
 from harness.records import Prediction
 
@@ -31,6 +31,24 @@ def answer_match(prediction: Prediction) -> float:
     answers = (*instance.answers, *instance.extra.get("also_right", ()))
     texts = {prediction.answer or "", prediction.text}
     return float(any(matches(text, answers, instance.input) for text in texts))
+
+
+def _wordy_replies(predictions: Sequence[Prediction], values: Sequence[float | None]) -> str:
+    """A talkative model can be right in words that no rule reads, which would pass for a low score."""
+    wordy = [
+        p.instance.id
+        for p, value in zip(predictions, values, strict=True)
+        if value == 0 and p.method == "generate" and mentions(p.text, p.instance.answers)
+    ]
+    if not wordy:
+        return ""
+    return (
+        f"{len(wordy)} of {len(predictions)} replies were marked wrong but hold a right answer among other "
+        f"words (first on item {wordy[0]}); if they are right, ask for the answer alone or use a judge"
+    )
+
+
+vars(answer_match)["caveat"] = _wordy_replies
 
 
 def exact_match(prediction: Prediction) -> float:

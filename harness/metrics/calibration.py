@@ -21,23 +21,34 @@ _RELIABLE_FROM = 300
 
 
 def ece_10_bin(evidence: Evidence) -> list[Measurement]:
-    """HELM's score and, where its exact match fails answers that are right, the same score without that."""
-    strict, forgiving = _answers(evidence, exact_match), _answers(evidence, answer_match)
-    if strict == forgiving:
-        return [_with_bins(strict)]
-    differing = sum(strict[key] != forgiving[key] for key in strict)
-    caveat = (
-        f"exact match, which this score uses, differs from answer match on {differing} of {len(strict)} items"
+    """HELM's score, which marks answers by exact match, and the same score by answer match.
+
+    The second stands for the family where answer match is the headline. Otherwise a release that only
+    began to end its answers with a full stop would be found far worse calibrated.
+    """
+    leads = evidence.cell.metrics[0].name == "answer_match"
+    try:
+        strict, forgiving = _answers(evidence, exact_match), _answers(evidence, answer_match)
+    except NotMeasured as absence:
+        absent = Measurement(reason=str(absence))
+        return [absent, _as_answer_ece(absent, leads)] if leads else [absent]
+    helms = _with_bins(strict)
+    if differing := sum(strict[key] != forgiving[key] for key in strict):
+        caveat = (
+            f"exact match, which this score uses, differs from answer match on {differing} of {len(strict)}"
+        )
+        helms = replace(helms, reason=f"{caveat} items; see answer_ece")
+    return [helms, _as_answer_ece(_with_bins(forgiving), leads)] if leads or differing else [helms]
+
+
+def _as_answer_ece(found: Measurement, primary: bool) -> Measurement:
+    return replace(
+        found,
+        name="answer_ece",
+        title="ECE by answer match",
+        description="Mean gap between confidence and accuracy by answer match, over ten bins of equal size.",
+        primary=primary,
     )
-    return [
-        replace(_with_bins(strict), reason=f"{caveat}; see answer_ece"),
-        replace(
-            _with_bins(forgiving),
-            name="answer_ece",
-            title="ECE by answer match",
-            description="The 10-bin calibration error, with answers marked by answer match.",
-        ),
-    ]
 
 
 def pooled(evidence: Evidence, formula: str) -> Measurement:

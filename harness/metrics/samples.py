@@ -36,9 +36,9 @@ def _alone(prediction: Prediction, sample: Response, style: Adaptation) -> Predi
         answer, picked = (None, ()) if place is None else (LETTERS[place], (place,))
         text = instance.choices[picked[0]] if picked and (text == answer or style.chain_of_thought) else ""
     elif style.extract != "text":
-        answer = read_number(text) if style.extract == "number" else read_boxed(text)
+        answer = read_number(text, instance.input) if style.extract == "number" else read_boxed(text)
     elif style.chain_of_thought:
-        answer = text = (read_answer(text, instance.answers) or "").rstrip(".*")
+        answer = text = (read_answer(text, instance.answers, instance.input) or "").rstrip(".*")
     return replace(
         prediction, text=text, answer=answer, samples=(sample,), picked=picked, unparsed=not answer
     )

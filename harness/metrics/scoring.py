@@ -1,6 +1,7 @@
 """Run a cell's metrics. A metric is a function that a `MetricSpec` names, at one of two levels.
 
-An item-level metric, `f(prediction, **args)`, gives a number, or None where it has nothing to say.
+An item-level metric, `f(prediction, **args)`, gives a number, or None where it has nothing to say. It may
+have an attribute `caveat(predictions, values)`, which gives a sentence to show beside the score.
 
 A cell-level metric, `f(evidence, **args)`, gives a `Measurement` or a list of them. It usually reads
 `evidence.originals` and fills `items` with `mean_by_item`. To build on another metric it calls
@@ -132,6 +133,8 @@ def _measure_items(evidence: Evidence, spec: MetricSpec) -> list[Measurement]:
     if not faults and not spec.args and isinstance(function := locate(spec.target), FunctionType):
         known_values(evidence)[function] = values
     reason = next((f"{fault} (first on item {key})" for key, fault in faults.items()), "")
+    if not reason and (caveat := getattr(locate(spec.target), "caveat", None)):
+        reason = caveat(predictions, values)
     details = _by_trial(evidence, predictions, values)
     found = [Measurement(mean_by_item(predictions, values), missing=faults, reason=reason, details=details)]
     if spec.at_k and any(len(p.samples) > 1 and p.method != "ranking" for p in predictions):

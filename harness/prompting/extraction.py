@@ -19,12 +19,12 @@ def extract_answer(text: str, instance: Instance, method: str, style: Adaptation
     if style.method == "continuation":
         return _leading_words(text, instance)
     if style.extract == "number":
-        return read_number(text)
+        return read_number(text, instance.input)
     if style.extract == "boxed":
         return read_boxed(text)
     if not instance.answers:
         return text
-    answer = read_answer(text, instance.answers)
+    answer = read_answer(text, instance.answers, instance.input)
     if not style.chain_of_thought:
         return answer
     # The first line of unfinished reasoning is not an answer.

@@ -86,3 +86,20 @@ def test_nothing_is_guessed(text):
 )
 def test_choices_that_are_easily_confused(text, choices, expected):
     assert read_choice(text, choices) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Quito is in Ecuador, so that is out.\n\nC", 2),
+        ("Final answer\n**C**", 2),
+        ("Antwort: C", 2),
+        ("A: C", 2),
+        ("I'd go with C because it fits", 2),
+        ("Wrong: C", None),
+        ("A\nB\nC", None),
+        ("I don't think it is Lima", None),
+    ],
+)
+def test_a_letter_that_closes_the_reply(text, expected):
+    assert read_choice(text, ["Quito", "Bogotá", "Lima"]) == expected

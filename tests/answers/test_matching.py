@@ -39,6 +39,16 @@ from harness.answers import as_number, matches, normalise, read_answer, read_box
         ("N/A", "n/a"),
         ("[1, 2]", "[1,2]"),
         ("one\ntwo", "One\nTwo."),
+        ("Paris", "Sure! That would be Paris."),
+        ("Sure", "Sure. I can."),
+        ("positive", "Sentiment: positive"),
+        ("positive", "Positive - the film is a joy"),
+        ("true", "Yes, it does."),
+        ("1000 km", "1,000km."),
+        ("2 + 2 = 4\n#### 4", "She has 4 left."),
+        ("1/(x+1)", "1 / (x + 1)"),
+        ("Paris", "**(Paris)**"),
+        ("Paris", "-Paris"),
     ],
 )
 def test_right(answer, text):
@@ -78,6 +88,18 @@ def test_right(answer, text):
         ("4", "14"),
         ("4", "3 or 4"),
         ("[0, 1)", "[0, 1]"),
+        ("x + 1", "-x + 1"),
+        ("√2", "-√2"),
+        ("AB", "AB-"),
+        ("x = y", "x != y"),
+        ("1/(x+1)", "1/x+1"),
+        ("(2*3)+4", "2*(3+4)"),
+        ("x", "x - 3"),
+        ("hepatitis", "Hepatitis A"),
+        ("true", "No, it does not."),
+        ("5 km", "5 m"),
+        ("5 km", "50 km"),
+        ("2 + 2 = 4\n#### 4", "2"),
     ],
 )
 def test_wrong(answer, text):
@@ -99,11 +121,29 @@ def test_wrong(answer, text):
         ("Which is larger, Paris or Lyon?", "Paris", "Lyon is larger than Paris.", False),
         ("Which is larger, Paris or Lyon?", "Paris", "Which is larger, Paris or Lyon?", False),
         ("Is there a moon of Venus?", "No", "There is a moon of Venus.", False),
+        ("What is the capital of France?", "Paris", "France's capital is Paris.", True),
+        ("Which state is west of Delaware?", "Virginia", "It is West Virginia.", False),
+        ("Which state is west of Delaware?", "Maryland", "The state west of Delaware is Maryland.", True),
         ("Which vitamin is retinol?", "A", "Retinol is a vitamin.", False),
     ],
 )
 def test_a_sentence_is_right_when_it_adds_only_the_answer_to_the_question(question, answer, text, expected):
     assert matches(text, [answer], question) == expected
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Capital of Peru?\nA. Quito\nB. Lima\nC. Sucre",
+        "Of Peru? (A) Quito, (B) Lima, (C) Sucre",
+        "a)  quito b)  lima",
+    ],
+)
+def test_choices_that_are_written_into_the_question(question):
+    for text in ("B", "b", "B) Lima", "B. Lima", "The answer is (B) Lima.", "Lima"):
+        assert matches(text, ["B"], question), text
+        assert not matches(text, ["A"], question), text
+    assert not any(matches(text, ["B"], question) for text in ("A. B", "A or B", "B. Quito"))
 
 
 def test_any_of_several_answers_of_mixed_kinds():

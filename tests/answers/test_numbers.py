@@ -33,6 +33,13 @@ from harness.answers import as_number, read_number
         "#### 1. Add them\nThe sum is 4200.",
         "5000-800=4200",
         "- 4200",
+        "4200 (2 x 2100)",
+        "It is 4200 m (13,780 ft) high.",
+        "Step 1 gives (4200)",
+        "There are 2 halves (2 x 2100 = 4200)",
+        "4200, because each of the 2 halves is 2100",
+        "4200. Each of the 2 halves is 2100.",
+        "1. Add them. The sum is 4200.",
         "4200\n\nExplanation: each of the 2 halves is 2100.",
     ],
 )
@@ -47,7 +54,20 @@ def test_every_way_of_saying_4200(text):
         ("It is −7 degrees.", "-7"),
         ("a loss of -$20", "-20"),
         ("a loss of $-20", "-20"),
-        ("pages 10-12", "12"),
+        ("pages 10-12", None),
+        ("Between 40 and 42", None),
+        ("The answer is 3 to 5", None),
+        ("The answer is 3 + 4", None),
+        ("I cannot work out 6 x 7", None),
+        ("At 3:30", None),
+        ("It is not 42.", None),
+        ("More than 42", None),
+        ("It is 41, not 42.", "41"),
+        ("It rose from 3 to 5.", "5"),
+        ("5 Million", "5000000"),
+        ("5 hundred", "500"),
+        ("It is negative 5", "-5"),
+        ("10 minus 5", "5"),
         (".5", "0.5"),
         ("-0.0", "0"),
         ("3,5", "3.5"),
@@ -86,6 +106,20 @@ def test_values(text, expected):
 )
 def test_what_is_not_one_number(text):
     assert as_number(text) is None
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "expected"),
+    [
+        ("How many minutes are in 1 hour?", "There are 60 minutes in 1 hour.", "60"),
+        ("What is 7 times 8?", "56 is the product of 7 and 8.", "56"),
+        ("What is half of twice 5?", "Half of 10 is 5.", "5"),
+        ("Which is larger, 5 or 3?", "Beside 3, the larger one, 5", "5"),
+        ("Ann buys 3 pears and eats some", "She ate 1. That leaves her with 3", "3"),
+    ],
+)
+def test_a_sentence_may_end_by_repeating_the_question(question, text, expected):
+    assert read_number(text, question) == expected
 
 
 @settings(derandomize=True, deadline=None)

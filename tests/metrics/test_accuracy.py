@@ -108,3 +108,21 @@ def test_ndcg_agrees_with_scikit_learn():
         assert values(["NDCG@10"], [prediction]) == {
             "NDCG@10": pytest.approx(ndcg_score([grades], [logprobs], k=10))
         }
+
+
+def test_replies_that_may_be_right_in_other_words_are_pointed_out():
+    replies = ["Shakespeare", "Marlowe", "That play was written by Shakespeare in 1600."]
+    predictions = [predict(item(n, "Shakespeare", "Who wrote it?"), text) for n, text in enumerate(replies)]
+    score = scored(["answer_match"], predictions)["answer_match"]
+    assert (score.value, score.missing) == (pytest.approx(1 / 3), 0)
+    assert "1 of 3 replies" in score.reason
+    assert "item 2" in score.reason
+    assert scored(["answer_match"], predictions[:2])["answer_match"].reason == ""
+
+
+def test_a_number_from_the_question_is_not_taken_for_the_answer():
+    question, reply = "How many minutes are in 1 hour?", "There are 60 minutes in 1 hour."
+    for answer, expected in (("60", 1), ("1", 0)):
+        prediction = predict(item(0, answer, question), reply)
+        assert prediction.answer == "60"
+        assert scored(["answer_match"], [prediction])["answer_match"].value == expected

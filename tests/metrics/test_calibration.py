@@ -89,6 +89,15 @@ def test_answers_that_only_exact_match_fails_get_a_score_of_their_own():
     assert "9 of 10 items; see answer_ece" in scores["ece_10_bin"].reason
 
 
+@pytest.mark.parametrize("right_text", ["yes", "Yes."])
+def test_a_full_stop_does_not_move_the_main_calibration_score(right_text):
+    predictions = answers([0.9] * 10, [1] * 9 + [0], right_text=right_text)
+    scores = scored(["answer_match", "ece_10_bin"], predictions)
+    main = {name: one.value for name, one in scores.items() if one.primary and one.family == "calibration"}
+    assert main == {"answer_ece": pytest.approx(0)}
+    assert scored(["exact_match", "ece_10_bin"], predictions)["ece_10_bin"].primary
+
+
 @pytest.mark.parametrize(
     ("headline", "prediction", "settings", "reason"),
     [
@@ -114,6 +123,8 @@ def test_answers_that_only_exact_match_fails_get_a_score_of_their_own():
     ],
 )
 def test_it_says_why_it_does_not_apply(headline, prediction, settings, reason):
-    score = scored([headline, "ece_10_bin"], [prediction], **settings)["ece_10_bin"]
-    assert (score.value, score.primary, score.missing) == (None, True, 0)
-    assert reason in score.reason
+    scores = scored([headline, "ece_10_bin"], [prediction], **settings)
+    main = scores["answer_ece" if headline == "answer_match" else "ece_10_bin"]
+    assert (main.value, main.primary, main.missing) == (None, True, 0)
+    assert reason in main.reason
+    assert reason in scores["ece_10_bin"].reason
