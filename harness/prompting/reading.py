@@ -46,9 +46,11 @@ def _read_generated(task: Task, responses: Sequence[Response]) -> Fields:
             text = answer
         if instance.choices and (place := named_choice(answer, instance.choices)) is not None:
             picked = (place,)
+    # Against a program or another text of many lines, the whole output is the answer.
+    has_short_answer = any("\n" not in reference.strip() for reference in instance.answers)
     return {
         "text": text,
-        "answer": answer if instance.answers or style.extract != "text" or picked else None,
+        "answer": answer if has_short_answer or style.extract != "text" or picked else None,
         "samples": tuple(samples),
         "picked": picked,
         "confidence": share,
