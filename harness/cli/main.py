@@ -1,6 +1,7 @@
 """`harness`: pick the command, run it, and turn errors into messages."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -30,6 +31,9 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        # The process is ours, and a run makes millions of lasting objects that need no visiting.
+        gc.set_threshold(100_000)
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         return _dispatch(words)

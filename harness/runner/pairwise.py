@@ -130,6 +130,8 @@ def _unjudged(contest: _Contest, a: _Entry, b: _Entry, command: str) -> Judgment
         tuple(Juror(judge.party, procedure.method(judge)) for judge, procedure in panel),
         tuple(pairs),
         rule=cell.options.rule,
+        criterion=panel[0][1].criterion.title,
+        definition=panel[0][1].criterion.definition,
         scenario=cell.scenario.name,
         settings=cell.settings,
         options=settings_label(changed(PairwiseOptions(), cell.options, dataclasses.asdict(cell.options))),
