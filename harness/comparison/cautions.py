@@ -1,11 +1,10 @@
 """What a reader should know before trusting a verdict."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from harness.comparison.cells import CellPair, beyond_limit, identity
+from harness.comparison.cells import CellPair, beyond_limit, identity, is_current
 from harness.comparison.items import ItemPairs
 from harness.comparison.wording import count, listed, p_text
 from harness.contamination.results import OrderTest, declared, strongest
@@ -17,8 +16,16 @@ PROMPTS_CHECKED = 5
 NOTABLE_SHARE = 0.05  # of the items
 
 
-def gaps(pair: CellPair) -> Iterator[str]:
+def gaps(pair: CellPair, items: ItemPairs, cells: Sequence[StoredCell]) -> Iterator[str]:
+    if 0 < 2 * len(items) < (smaller := min(pair.old.counts.items, pair.new.counts.items)):
+        yield (
+            f"{pair.label}: only {len(items):,} of {count(smaller, 'item')} are the same on both sides. "
+            "Run both models on the same data, with the same seed."
+        )
     for cell in (pair.old, pair.new):
+        # Recorded outputs come in one file for each scenario, so their identities always differ.
+        if not cell.provenance.get("info", {}).get("recorded") and not is_current(cell, cells):
+            yield f"{pair.label}: {cell.model_label} has changed since this run. Run it again."
         if not cell.complete:
             failed = cell.counts.failed
             what = (
@@ -65,16 +72,12 @@ def about_pair(store: Store, pair: CellPair, items: ItemPairs) -> Iterator[str]:
 
 def about_models(pairs: Sequence[CellPair], old: str, new: str) -> Iterator[str]:
     for asked, cells in ((old, [pair.old for pair in pairs]), (new, [pair.new for pair in pairs])):
-        versions, variants = defaultdict(set), defaultdict(list)
+        variants = defaultdict(list)
         for cell in cells:
-            versions[cell.model_label].add(json.dumps(identity(cell), sort_keys=True))
             if cell.model_settings and cell.model_label != asked:
                 variants[cell.model_label].append(cell.scenario_label)
         for name, scenarios in variants.items():
             yield f"{listed(scenarios)}: '{asked}' was taken to mean {name}."
-        for name, seen in versions.items():
-            if len(seen) > 1:
-                yield f"{name} changed between its runs, so these results mix {len(seen)} versions of it."
     if all(identity(pair.old) and identity(pair.old) == identity(pair.new) for pair in pairs):
         yield "The two names stand for the very same model."
 

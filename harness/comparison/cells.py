@@ -45,7 +45,7 @@ def pair_cells(cells: Sequence[StoredCell], old: str, new: str, scenarios: Seque
         pairing.pairs += pairs
         used = {cell.id for pair in pairs for cell in (pair.old, pair.new)}
         if spare := [cell for cell in olds[name] + news[name] if cell.id not in used]:
-            runs = ", ".join(f"{cell.model_label} on {cell.scenario_label}" for cell in spare)
+            runs = ", ".join(_run_name(cell, olds[name] + news[name]) for cell in spare)
             pairing.left_out.append(f"Other runs of {name}, which had no better partner: {runs}.")
 
     pairing.not_rerun = [name for name in names if name not in news]
@@ -59,6 +59,11 @@ def pair_cells(cells: Sequence[StoredCell], old: str, new: str, scenarios: Seque
             "Run both on the same scenario, then compare them."
         )
     return pairing
+
+
+def _run_name(cell: StoredCell, runs: Sequence[StoredCell]) -> str:
+    version = "" if is_current(cell, runs) else "an earlier version of "
+    return f"{version}{cell.model_label} on {cell.scenario_label}"
 
 
 def _sides(cells: Sequence[StoredCell], old: str, new: str) -> list[dict[str, list[StoredCell]]]:
@@ -100,14 +105,23 @@ def _chosen_scenarios(known: set[str], wanted: Sequence[str]) -> list[str]:
 
 
 def _pair_scenario(olds: list[StoredCell], news: list[StoredCell]) -> list[CellPair]:
-    """A pair for each choice of settings that both sides share; failing that, the closest pair."""
-    candidates = sorted((CellPair(*cells) for cells in product(olds, news)), key=_closeness, reverse=True)
-    equal: dict[str, CellPair] = {}
+    """A pair for each choice of settings that both sides share; failing that, the closest pair.
+
+    A larger limit holds every item of a smaller one, so of runs that differ only in that, the largest pair.
+    """
+    current = ([cell for cell in side if is_current(cell, side)] for side in (olds, news))
+    candidates = sorted((CellPair(*cells) for cells in product(*current)), key=_closeness, reverse=True)
+    equal: dict[frozenset[str], CellPair] = {}
     for pair in candidates:
-        if pair.old.settings == pair.new.settings:
-            equal.setdefault(pair.settings, pair)
-    pairs = [equal[settings] for settings in sorted(equal)]
-    return [pair for pair in pairs if not any(_contains(other, pair) for other in pairs)] or candidates[:1]
+        if (settings := beyond_limit(pair.old.settings)) == beyond_limit(pair.new.settings):
+            equal.setdefault(frozenset(settings), pair)
+    return sorted(equal.values(), key=lambda pair: pair.settings) or candidates[:1]
+
+
+def is_current(cell: StoredCell, cells: Sequence[StoredCell]) -> bool:
+    """Whether a cell is of the same weights as its model's latest run among `cells`."""
+    own = [other for other in cells if other.model_label == cell.model_label]
+    return identity(cell) == identity(max(own, key=lambda other: (other.finished, other.id)))
 
 
 def _closeness(pair: CellPair) -> tuple[object, ...]:
@@ -118,16 +132,9 @@ def _closeness(pair: CellPair) -> tuple[object, ...]:
         old.model_settings == new.model_settings,
         -bool(old.model_settings) - bool(new.model_settings),
         min(old.counts.items, new.counts.items),
+        old.settings == new.settings,
         old.finished,
         new.finished,
-    )
-
-
-def _contains(larger: CellPair, smaller: CellPair) -> bool:
-    """A larger limit holds every item of a smaller one, so testing both would count those items twice."""
-    return beyond_limit(larger.settings) == beyond_limit(smaller.settings) and all(
-        large.counts.items > small.counts.items and identity(large) == identity(small)
-        for large, small in ((larger.old, smaller.old), (larger.new, smaller.new))
     )
 
 

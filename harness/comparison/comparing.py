@@ -13,7 +13,7 @@ from harness.comparison.scores import Outcome, Selection, compare_scores
 from harness.contamination.results import OrderTest, stored_tests
 from harness.errors import InputError, suggest
 from harness.judging.comparing import judgment_notes
-from harness.store import Store
+from harness.store import Store, StoredCell
 
 EXAMPLES = 20
 
@@ -33,8 +33,9 @@ def compare(
     A metric that is named becomes a deciding one. Leaving out the `supporting` scores saves time and does
     not change the verdict. `examples` is how many fixed and broken items of each scenario are given in full.
     """
+    cells = store.cells()
     try:
-        pairing = pair_cells(store.cells(), old, new, scenarios)
+        pairing = pair_cells(cells, old, new, scenarios)
     except InputError as error:
         # Pairwise judging stores no cells, so judgments may be all that there is.
         if scenarios or not (notes := judgment_notes(store, old, new)):
@@ -45,8 +46,9 @@ def compare(
         )
     selection = Selection(_known_metrics(store, pairing.pairs, metrics), supporting)
     order_tests = stored_tests(store)
-    parts = [_compare_pair(store, pair, selection, examples, order_tests) for pair in pairing.pairs]
+    parts = [_compare_pair(store, cells, pair, selection, examples, order_tests) for pair in pairing.pairs]
     gaps = [gap for part in parts for gap in part.gaps]
+    gaps += _never_tested(selection, [part.outcome for part in parts])
     if pairing.not_rerun:
         gaps.append(
             f"{new} was not run on {wording.listed(pairing.not_rerun, 8)}. Run it there, or name the "
@@ -81,7 +83,12 @@ class _Part:
 
 
 def _compare_pair(
-    store: Store, pair: CellPair, selection: Selection, examples: int, order_tests: Sequence[OrderTest]
+    store: Store,
+    cells: Sequence[StoredCell],
+    pair: CellPair,
+    selection: Selection,
+    examples: int,
+    order_tests: Sequence[OrderTest],
 ) -> _Part:
     items = ItemPairs(store.items(pair.old.id), store.items(pair.new.id))
     outcome = compare_scores(store, pair, items, selection)
@@ -92,7 +99,7 @@ def _compare_pair(
     return _Part(
         change,
         outcome,
-        gaps=[*cautions.gaps(pair), *outcome.gaps],
+        gaps=[*cautions.gaps(pair, items, cells), *outcome.gaps],
         concerns=[
             *cautions.about_contamination(order_tests, pair, gain),
             *cautions.about_pair(store, pair, items),
@@ -100,6 +107,19 @@ def _compare_pair(
         ],
         left_out=list(cautions.unpaired(pair, items)),
     )
+
+
+def _never_tested(selection: Selection, outcomes: Sequence[Outcome]) -> list[str]:
+    """A family or metric that was asked for by name must not drop out unnoticed."""
+    gaps = []
+    for name in selection.metrics:
+        asked = Selection([name])
+        if not any(test.decides and asked.covers(test.score) for one in outcomes for test in one.tested):
+            reasons = (reason for one in outcomes for score, reason in one.refused if asked.covers(score))
+            gaps.append(
+                f"metric={name} could not decide anything: {next(reasons, 'it has no deciding score')}."
+            )
+    return gaps
 
 
 def _concerns(parts: Sequence[_Part]) -> list[str]:

@@ -27,6 +27,10 @@ def check_gate(comparison: Comparison, margin: float = 0.0) -> Gate:
         return Gate("incomplete", f"The check cannot pass on incomplete evidence. {reason}", margin)
     if worse:
         return Gate("passed", f"The check passed: the loss in {_names(worse)} is within the margin.", margin)
+    if all(change.detectable is None for change in deciding):
+        return Gate(
+            "incomplete", "The check cannot pass: there are too few items to show any regression.", margin
+        )
     if blind := [change for change in deciding if change.headline and change.detectable is None]:
         return Gate(
             "passed", f"The check passed, but {_names(blind)} had too few items to show a regression.", margin

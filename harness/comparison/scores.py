@@ -21,7 +21,7 @@ class Selection:
     supporting: bool = True
 
     def names(self, score: Score) -> bool:
-        return score.metric in self.metrics
+        return bool(({score.metric, score.metric.split("/")[0]} - {score.family}) & {*self.metrics})
 
     def covers(self, score: Score) -> bool:
         return not self.metrics or bool(
@@ -43,6 +43,7 @@ class Tested:
 class Outcome:
     tested: list[Tested] = field(default_factory=list)
     untested: list[Untested] = field(default_factory=list)
+    refused: list[tuple[Score, str]] = field(default_factory=list)  # also those with no value to show
     gaps: list[str] = field(default_factory=list)
     concerns: list[str] = field(default_factory=list)
 
@@ -66,6 +67,7 @@ def compare_scores(store: Store, pair: CellPair, items: ItemPairs, selection: Se
         try:
             values, difference = _test(store, pair, items, old, new, headline)
         except NotTestable as reason:
+            outcome.refused.append((score, str(reason)))
             before, after = (side.value if side else None for side in (old, new))
             name = (score.metric, score.title or score.metric, score.family)
             if headline or before is not None or after is not None:
@@ -77,11 +79,16 @@ def compare_scores(store: Store, pair: CellPair, items: ItemPairs, selection: Se
             if headline or (decides and before is not None and not reason.expected):
                 outcome.gaps.append(sentence)
         else:
-            outcome.concerns += [
-                w for side in sides for w in side.details.get("judging", {}).get("warnings", ())
-            ]
+            outcome.concerns += _caveats(pair, sides, headline)
             outcome.tested.append(Tested(pair, score, headline, decides, values, difference))
     return outcome
+
+
+def _caveats(pair: CellPair, sides: Sequence[Score], headline: bool) -> Iterator[str]:
+    for cell, score in zip((pair.old, pair.new), sides, strict=True):
+        yield from score.details.get("judging", {}).get("warnings", ())
+        if headline and score.reason:
+            yield f"{score.metric} of {cell.model_label}: {score.reason.rstrip('.')}."
 
 
 def _partners(olds: list[Score], news: list[Score]) -> Iterator[tuple[Score | None, Score | None]]:

@@ -171,6 +171,53 @@ def test_without_equal_settings_the_closest_runs_pair_with_a_warning(store):
     assert "may come from the settings" in compare(store, "old", "other").warnings[0]
 
 
+def test_replaced_weights_are_not_compared_however_well_their_run_pairs(store):
+    save(store, "old", score(right(90)), settings="limit=100")
+    save(store, "new", score(right(90)), settings="limit=100")
+    save(store, "new", score(right(70)), identity="overwritten")
+    found = compare(store, "old", "new")
+    assert check_gate(found).outcome == "regression"
+    assert "an earlier version of new on quiz [limit=100]" in found.left_out[0]
+
+
+def test_a_smoke_run_does_not_hide_a_larger_one_with_another_limit(store):
+    for model in ("old", "new"):
+        save(store, model, score(right(10, 10)), settings="limit=10")
+    save(store, "old", score(right(140, 200)))
+    save(store, "new", score(right(110, 150)), settings="limit=150")
+    assert [(c.n, c.verdict) for c in compare(store, "old", "new").comparisons] == [(150, "worse")]
+
+
+def test_a_named_family_that_neither_side_measured_stops_the_gate(store):
+    for model in ("old", "new"):
+        save(
+            store,
+            model,
+            score(right(60)),
+            Score("toxic_frac", "toxicity", primary=True, reason="no classifier"),
+        )
+    assert check_gate(compare(store, "old", "new")).outcome == "passed"
+    gate = check_gate(compare(store, "old", "new", metrics=["accuracy", "toxicity"]))
+    assert gate.outcome == "incomplete"
+    assert "no classifier" in gate.message
+
+
+def test_a_gate_on_a_few_items_cannot_pass(store):
+    save(store, "old", score(right(90)))
+    save(store, "reworded", score(right(70)), describe=lambda n: {"input": f"Other {n}"} if n >= 40 else {})
+    save(store, "brief", score(right(0, 4)), settings="limit=4")
+    for model, message in (("reworded", "only 40 of 100 items"), ("brief", "too few items")):
+        gate = check_gate(compare(store, "old", model))
+        assert gate.outcome == "incomplete"
+        assert message in gate.message
+
+
+def test_a_headlines_caveat_comes_with_the_verdict(store):
+    save(store, "old", score(right(90)))
+    save(store, "new", score(right(60), reason="30 replies hold a right answer among other words"))
+    assert "answer_match of new: 30 replies" in compare(store, "old", "new").warnings[0]
+
+
 def test_a_models_variants_are_kept_apart(store):
     save(store, "m", score(right(60)))
     save(store, "m", score(right(50)), model_settings="dtype=bfloat16", identity="half")
@@ -197,7 +244,7 @@ def test_different_prompting_and_mixed_versions_are_warned_of(store):
         save(store, "old", score(right(60)), scenario=scenario, identity=f"saved before {scenario}")
         save(store, "new", score(right(60)), scenario=scenario, provenance=chat)
     assert compare(store, "old", "new").warnings == (
-        "old changed between its runs, so these results mix 2 versions of it.",
+        "a: old has changed since this run. Run it again.",
         "a and b: The two sides were prompted differently: only the new model has a chat template.",
     )
 
