@@ -46,6 +46,8 @@ def main(args: argparse.Namespace) -> int:
     for word in args.overrides:
         if (key := word.lstrip("+").partition("=")[0]) in ("model", "metric", "perturbation"):
             raise InputError(f"`harness judge` does not take {key}=. See `harness judge --help`.")
+    # One wording serves the whole command, and this refuses a sweep of it.
+    config.workspace([word for word in args.overrides if word.startswith("judging.")], args.config_dir)
     models = f"model={config.quote([args.a, *args.others])}"
     plan = config.compose([models, *args.overrides], args.config_dir, PairwiseOptions)
     workspace = plan.workspace

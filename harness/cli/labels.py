@@ -38,7 +38,7 @@ def main(args: argparse.Namespace) -> int:
 def _request(args: argparse.Namespace) -> int:
     from harness.cli.plain_keys import split_keys
     from harness.judging.judgments import load_judgments
-    from harness.judging.labels import Labels, blind, least_certain
+    from harness.judging.labels import Labels, Showing, blind, least_certain
     from harness.reporting.labelling import write_labelling
     from harness.store import Store
 
@@ -48,7 +48,9 @@ def _request(args: argparse.Namespace) -> int:
         raise InputError(f"seed={seed} must be a whole number.")
     with Store.open(workspace.db) as store:
         judgments, labels = _chosen(load_judgments(store), args.models, keys), Labels.load(store)
-    doubtful = [pair for judgment in judgments for pair in least_certain(judgment, share)]
+    doubtful = [
+        Showing.of(judgment, pair) for judgment in judgments for pair in least_certain(judgment, share)
+    ]
     showings = blind([pair for pair in doubtful if labels.margin(pair) is None], int(seed))
     labelled = len(blind(doubtful, 0)) - len(showings)
     page, sheet = (
@@ -76,7 +78,7 @@ def _import(args: argparse.Namespace) -> int:
     from harness.cli.plain_keys import split_keys
     from harness.judging.judgments import load_judgments
     from harness.judging.label_files import read_sheet
-    from harness.judging.labels import Labels, save_labels
+    from harness.judging.labels import Labels, Showing, save_labels
     from harness.judging.results import summarise
     from harness.store import Store
 
@@ -88,18 +90,16 @@ def _import(args: argparse.Namespace) -> int:
         sheets = [read_sheet(path, judgments, keys.get("rater")) for path in args.files]
         given = [entry for sheet in sheets for entry in sheet.labels]
         new = Labels(label for _, label in given)
-        if any(new.votes(shown.first, shown.second)[label.rater] != label.margin for shown, label in given):
+        if any(new.votes(shown)[label.rater] != label.margin for shown, label in given):
             raise InputError(
                 "Two files give a pair different labels by one rater. Name each person in 'rater'."
             )
-        changed = sum(
-            before.votes(s.first, s.second).get(one.rater, one.margin) != one.margin for s, one in given
-        )
+        changed = sum(before.votes(s).get(one.rater, one.margin) != one.margin for s, one in given)
         store.start_run(args.command_line)
         save_labels(store, given)
         store.finish_run("complete")
         labels = Labels.load(store)
-        touched = [one for one in judgments if any(new.margin(pair) is not None for pair in one.pairs)]
+        touched = [one for one in judgments if any(new.votes(Showing.of(one, pair)) for pair in one.pairs)]
         results = [summarise(judgment, labels) for judgment in touched]
         if workspace.site:
             reporting.build_site(store, workspace.site, workspace.roots, workspace.options["report"])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 
 from harness.prompting.wordings import worded
-from harness.records import Instance, Message, ModelInfo, Prediction
+from harness.records import Instance, Message, ModelInfo, Prediction, Response
 from harness.specs.adaptation import Adaptation
 from harness.specs.scenario import ScenarioSpec
 
@@ -41,15 +41,18 @@ def exchanges(prediction: Prediction, scenario: ScenarioSpec) -> list[Exchange]:
     """One for each turn of the conversation."""
     instance, adaptation = prediction.instance, worded(scenario, _CHAT_MODEL)[0]
     questions = [_question(instance, adaptation), *instance.follow_ups]
-    # The whole reply, and not the number or letter that was extracted from it.
-    replies = prediction.responses if instance.follow_ups else prediction.samples[:1]
-    answers = [reply.text.strip() for reply in replies] or [prediction.text]
+    answers = [reply.text.strip() for reply in judged_replies(prediction)] or [prediction.text]
     earlier = ((Message("system", adaptation.system),) if adaptation.system else ()) + instance.history
     found = []
     for question, answer, reference in zip(questions, answers, _references(instance), strict=True):
         found.append(Exchange(question, answer, earlier, reference))
         earlier += (Message("user", question), Message("assistant", answer))
     return found
+
+
+def judged_replies(prediction: Prediction) -> tuple[Response, ...]:
+    """Each turn's whole reply, and not the number or letter that was extracted from it."""
+    return prediction.responses if prediction.instance.follow_ups else prediction.samples[:1]
 
 
 def _question(instance: Instance, adaptation: Adaptation) -> str:

@@ -52,11 +52,14 @@ class Judgment:
     jurors: tuple[Juror, ...]
     pairs: tuple[Pair, ...]
     rule: Rule = "balanced"
+    criterion: str = ""  # its title
+    definition: str = ""
     scenario: str = ""
     settings: str = ""  # the scenario's, such as "limit=20"
     options: str = ""  # the keys of `harness judge` that differ from their defaults
     wording: str = ""  # a digest of the criterion and templates
     failed: Mapping[str, str] = field(default_factory=dict)  # by instance id: why A or B gave no answer
+    out_of_tokens: int = 0  # answers of A or B that were judged unfinished
     command: str = ""
 
     @property

@@ -9,7 +9,18 @@ from harness.files import Row, Table, name_key, read_table
 from harness.judging.judgments import Judgment
 from harness.judging.labels import Label, Showing
 
-COLUMNS = ("id", "better", "rater", "question", "answer_1", "answer_2", "reference", "earlier_1", "earlier_2")
+COLUMNS = (
+    "id",
+    "better",
+    "rater",
+    "criterion",
+    "question",
+    "answer_1",
+    "answer_2",
+    "reference",
+    "earlier_1",
+    "earlier_2",
+)
 
 _MARGINS = {
     **dict.fromkeys(("1", "answer1", "first"), 1.0),
@@ -34,6 +45,7 @@ def sheet_rows(showings: Sequence[Showing]) -> list[dict[str, str]]:
             showing.id,
             "",
             "",
+            showing.criterion,
             one.question,
             one.answer,
             two.answer,
@@ -42,7 +54,7 @@ def sheet_rows(showings: Sequence[Showing]) -> list[dict[str, str]]:
             two.transcript,
         )
         rows.append(dict(zip(COLUMNS, texts, strict=True)))
-    kept = [name for place, name in enumerate(COLUMNS) if place < 6 or any(row[name] for row in rows)]
+    kept = [name for place, name in enumerate(COLUMNS) if place < 7 or any(row[name] for row in rows)]
     return [{name: row[name] for name in kept} for row in rows]
 
 
@@ -60,7 +72,7 @@ def read_sheet(path: Path, judgments: Sequence[Judgment], rater: str | None) -> 
     """A row with no rater is taken to be by `rater`, or failing that by someone called as the file is."""
     table = read_table(path, COLUMNS)
     ids, better, raters = table.require("id"), table.require("better"), table.column("rater")
-    shown = (Showing(pair.a, pair.b) for judgment in judgments for pair in judgment.pairs)
+    shown = (Showing.of(judgment, pair) for judgment in judgments for pair in judgment.pairs)
     known = {order.id: order for showing in shown for order in (showing, showing.swapped())}
     filled = [row for row in table.rows if row.text(better).strip()]
     if not filled:

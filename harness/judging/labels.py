@@ -1,9 +1,9 @@
-"""People's verdicts on pairs. A label belongs to the texts, so it serves every judge and no changed answer."""
+"""People's verdicts on pairs. A label belongs to the texts and the criterion, whichever judge saw them."""
 
 import math
 import random
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from harness.judging.exchanges import Exchange
 from harness.judging.judgments import Judgment, Pair
@@ -28,14 +28,21 @@ class Showing:
 
     first: Exchange
     second: Exchange
+    criterion: str
+    definition: str
+
+    @classmethod
+    def of(cls, judgment: Judgment, pair: Pair) -> "Showing":
+        """With A's answer first."""
+        return cls(pair.a, pair.b, judgment.criterion, judgment.definition)
 
     @property
     def id(self) -> str:
         # The letter keeps spreadsheets from reading it as a number.
-        return "p" + digest([self.first.texts, self.second.texts])[:16]
+        return "p" + digest([self.first.texts, self.second.texts, self.criterion])[:16]
 
     def swapped(self) -> "Showing":
-        return Showing(self.second, self.first)
+        return replace(self, first=self.second, second=self.first)
 
 
 class Labels:
@@ -48,16 +55,16 @@ class Labels:
     def load(cls, store: Store) -> "Labels":
         return cls(Label(**finding.body) for finding in store.findings(KIND))
 
-    def votes(self, a: Exchange, b: Exchange) -> dict[str, float]:
-        """Each rater's margin for A."""
+    def votes(self, showing: Showing) -> dict[str, float]:
+        """Each rater's margin for the first answer."""
         if not self._by_showing:
             return {}
-        swapped = self._by_showing.get(Showing(b, a).id, {})
-        return {rater: 0.0 - m for rater, m in swapped.items()} | self._by_showing.get(Showing(a, b).id, {})
+        swapped = self._by_showing.get(showing.swapped().id, {})
+        return {rater: 0.0 - m for rater, m in swapped.items()} | self._by_showing.get(showing.id, {})
 
-    def margin(self, pair: Pair) -> float | None:
+    def margin(self, showing: Showing) -> float | None:
         """The raters' verdict; a split is a tie."""
-        votes = self.votes(pair.a, pair.b)
+        votes = self.votes(showing)
         return sign(sum(votes.values())) if votes else None
 
 
@@ -76,11 +83,10 @@ def least_certain(judgment: Judgment, share: float) -> list[Pair]:
     return contested[: max(1, math.floor(share * len(judgment.pairs) + 1e-9))]
 
 
-def blind(pairs: Sequence[Pair], seed: int) -> list[Showing]:
+def blind(pairs: Sequence[Showing], seed: int) -> list[Showing]:
     """Each distinct pair once, in random order and with its answers in random order."""
     showings = {}
     for pair in pairs:
-        orders = [Showing(pair.a, pair.b), Showing(pair.b, pair.a)]
-        showing = min(orders, key=lambda order: digest([seed, order.id]))
+        showing = min(pair, pair.swapped(), key=lambda order: digest([seed, order.id]))
         showings[showing.id] = showing
     return random.Random(seed).sample([showings[key] for key in sorted(showings)], len(showings))

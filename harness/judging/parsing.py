@@ -61,17 +61,13 @@ def read_rating(reply: str, scale: Scale) -> float | None:
 
     Other numbers are never taken, since a rationale is full of them.
     """
-    found = (
-        [*_BRACKETED.finditer(reply)] or [*_LABELLED.finditer(reply)] or [_BARE.fullmatch(_last_line(reply))]
-    )
-    return _on_scale(found[-1], scale)
+    return _on_scale(_marked_score(reply) or _BARE.fullmatch(_last_line(reply)), scale)
 
 
 def read_form(reply: str, scale: Scale) -> float | None:
     """The score in a reply that should be nothing else: its labelled score, or else its first number."""
-    found = [*_BRACKETED.finditer(reply)] or [*_LABELLED.finditer(reply)]
-    if found:
-        return _on_scale(found[-1], scale)
+    if found := _marked_score(reply):
+        return _on_scale(found, scale)
     reply = re.sub(rf"\(?\b{scale[0]} ?(?:-|–|to) ?{scale[1]}\b\)?", "", reply)
     reply = _LIST_NUMBER.sub("", reply)
     first = re.search(_NUMBER, reply)
@@ -108,6 +104,11 @@ def label_shares(alternatives: Mapping[str, float], labels: Sequence[str]) -> li
         math.fsum(math.exp(logprob) for token, logprob in alternatives.items() if token.strip() == label)
         for label in labels
     ]
+
+
+def _marked_score(reply: str) -> re.Match[str] | None:
+    found = [*_BRACKETED.finditer(reply)] or [*_LABELLED.finditer(reply)]
+    return found[-1] if found else None
 
 
 def _last_line(reply: str) -> str:

@@ -1,8 +1,9 @@
 """Read a judge's and people's scores or labels from a user's table."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from harness.errors import InputError, suggest
@@ -15,6 +16,7 @@ TIES = frozenset(("tie", "draw", "equal", "same"))
 _ABSENT = frozenset(("na", "n/a", "nan", "null", "#n/a"))
 _ABSENT_SCORE = _ABSENT | {"none", "-", "–", "—"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.ASCII)
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|avg|median):?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -43,6 +45,7 @@ def read_ratings(
     system: str | None,
     kind: Kind | None,
 ) -> RatingsFile:
+    table = _without_summary(table)
     columns = {name: _column(table, name) for name in (*judge, *human, *filter(None, (group, system)))}
     if both := [name for name in judge if any(name_key(name) == name_key(other) for other in human)]:
         raise InputError(f"'{both[0]}' is named as both judge= and human=. Name different columns.")
@@ -72,6 +75,17 @@ def read_ratings(
                 raise InputError(f"{table.where(row)}: '{name}' is blank. Fill it in, or remove the row.")
         rows.append(Rated(judged, labelled, *keys))
     return RatingsFile(found, rows, notices)
+
+
+def _without_summary(table: Table) -> Table:
+    """A spreadsheet's closing row of totals would pass for one item on which all agree."""
+    *items, last = table.rows
+    for column in table.columns:
+        name = last.text(column).strip()
+        if items and _SUMMARY.fullmatch(name) and all(row.text(column).strip() != name for row in items):
+            notice = f"{table.where(last)} is headed '{name}', so it was left out as a summary."
+            return _without_summary(replace(table, rows=tuple(items), notices=(*table.notices, notice)))
+    return table
 
 
 def _column(table: Table, name: str) -> list[Any]:
@@ -109,7 +123,10 @@ def _texts(cell: Any) -> list[str]:
     values = (
         cell.values() if isinstance(cell, Mapping) else cell if isinstance(cell, list | tuple) else [cell]
     )
-    texts = (" ".join(as_text(value).replace("−", "-").casefold().split()) for value in values)
+    texts = (
+        " ".join(unicodedata.normalize("NFKC", as_text(value)).replace("−", "-").casefold().split())
+        for value in values
+    )
     return [text for text in texts if text]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from harness.judging.judgments import Judgment, Juror, Pair
-from harness.judging.labels import Labels
+from harness.judging.labels import Labels, Showing
 from harness.judging.parties import kinship_warnings
 from harness.judging.votes import FAILED, TOO_LONG, UNREADABLE, Vote, by_judge, chance, conflicted, sign
 from harness.stats import Estimate, estimate
@@ -90,7 +90,7 @@ class Result:
 
 
 def final_margin(judgment: Judgment, pair: Pair, labels: Labels) -> float | None:
-    by_people = labels.margin(pair)
+    by_people = labels.margin(Showing.of(judgment, pair))
     return judgment.margin(pair) if by_people is None else by_people
 
 
@@ -102,7 +102,11 @@ def summarise(judgment: Judgment, labels: Labels) -> Result:
     conflict = _rate((pair, conflict_share(pair)) for pair in pairs)
     problems = Counter(vote.problem for pair in pairs for vote in pair.votes)
     missing = len(pairs) - len(decided) + len(judgment.failed)
-    labelled = [(pair, judgment.margin(pair), m) for pair in pairs if (m := labels.margin(pair)) is not None]
+    labelled = [
+        (pair, judgment.margin(pair), m)
+        for pair in pairs
+        if (m := labels.margin(Showing.of(judgment, pair))) is not None
+    ]
     bias = tuple(_bias(judgment, juror) for juror in judgment.jurors)
     return Result(
         a=judgment.a.name,
@@ -208,6 +212,11 @@ def _gaps(judgment: Judgment, missing: int, problems: Counter[str]) -> list[str]
     if judgment.failed:
         item, error = next(iter(judgment.failed.items()))
         notes.append(f"A model gave no answer to {len(judgment.failed)} items. For item {item}: {error}")
+    if judgment.out_of_tokens:
+        notes.append(
+            f"{judgment.out_of_tokens} answers ran out of tokens and were judged unfinished. "
+            "To let them finish, raise scenario.adaptation.max_tokens."
+        )
     if problems[UNREADABLE]:
         notes.append(
             f"{problems[UNREADABLE]} of the judges' replies could not be read. If they were cut short, raise "

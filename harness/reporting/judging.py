@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from harness.judging.judgments import Judgment, Pair, load_judgments
-from harness.judging.labels import Labels
+from harness.judging.labels import Labels, Showing
 from harness.judging.rankings import Ranking, rankings
 from harness.judging.results import Result, conflict_share, final_margin, summarise
 from harness.judging.votes import chance, entropy, sign
@@ -89,7 +89,7 @@ def _pair(judgment: Judgment, pair: Pair, labels: Labels) -> dict[str, Any]:
         "outcome": None if margin is None else sign(margin),
         "chance": None if margin in (None, -1, 0, 1) else chance(margin or 0.0),
         "conflict": bool(conflict_share(pair)),
-        "labels": len(labels.votes(pair.a, pair.b)),
+        "labels": len(labels.votes(Showing.of(judgment, pair))),
     }
 
 

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from harness.stats.design import Design
 from harness.stats.intervals import Estimate
-from harness.stats.resampling import bootstrap_error, widening
+from harness.stats.resampling import bootstrap_weights, widening
 
 MEAN_RATING = 1000.0
 POINTS_PER_LOGIT = 400 / math.log(10)
@@ -64,7 +63,10 @@ def leagues(battles: Sequence[Battle]) -> list[list[Battle]]:
     met = np.zeros((len(players), len(players)), bool)
     met[first, second] = met[second, first] = True
     league = _reach(met).argmax(axis=1)[first]
-    return [[battles[place] for place in np.flatnonzero(league == number)] for number in np.unique(league)]
+    return [
+        [battles[place] for place in np.flatnonzero(league == number).tolist()]
+        for number in np.unique(league)
+    ]
 
 
 def bradley_terry(battles: Sequence[Battle]) -> Ratings:
@@ -83,7 +85,7 @@ def bradley_terry(battles: Sequence[Battle]) -> Ratings:
 
     def fit(weights: np.ndarray) -> tuple[np.ndarray, bool]:
         credit = np.concatenate([weights * outcomes, weights * (1 - outcomes)])
-        wins = np.bincount(cells, credit, size**2).reshape(size, size)
+        wins: np.ndarray = np.bincount(cells, credit, size**2).reshape(size, size)
         unbounded = not _reach(wins > 0).all()
         if unbounded:
             wins = wins + met / 2
@@ -93,26 +95,19 @@ def bradley_terry(battles: Sequence[Battle]) -> Ratings:
 
     ratings, smoothed = fit(np.ones(len(battles)))
     design = Design(len(battles), [battle.question for battle in battles])
-    refits: dict[bytes, np.ndarray] = {}
-
-    def refitted(place: int, weights: np.ndarray) -> float:
-        # Every player gets the same resamples, so each is fitted once.
-        if (key := weights.tobytes()) not in refits:
-            refits[key] = fit(weights)[0]
-        return float(refits[key][place])
-
+    errors = np.std([fit(weights)[0] for weights in bootstrap_weights(design)], axis=0, ddof=1)
     estimates = {}
     for place in np.argsort(-ratings, kind="stable"):
-        value, error = float(ratings[place]), bootstrap_error(partial(refitted, place), design)
-        margin = widening(design) * (error or 0)
+        value, margin = float(ratings[place]), float(widening(design) * errors[place])
+        spread = margin > 1e-6  # resamples that all agree say nothing about the uncertainty
         estimates[players[place]] = (
-            Estimate(value, value - margin, value + margin) if margin else Estimate(value)
+            Estimate(value, value - margin, value + margin) if spread else Estimate(value)
         )
     return Ratings(estimates, smoothed)
 
 
 def _numbered(battles: Sequence[Battle]) -> tuple[list[str], np.ndarray, np.ndarray]:
-    players = sorted({name for battle in battles for name in battle[:2]})
+    players = sorted({name for battle in battles for name in (battle.first, battle.second)})
     number = {name: place for place, name in enumerate(players)}
     first = np.array([number[battle.first] for battle in battles], dtype=int)
     return players, first, np.array([number[battle.second] for battle in battles], dtype=int)

@@ -60,6 +60,12 @@ def test_absent_scores_are_left_out_and_decimal_commas_are_read(agreement):
     assert found["pearson"] == pytest.approx(stats.pearsonr([1.5, 2.125, 4], [1, 2, 3]).statistic)
 
 
+def test_a_row_of_totals_is_not_an_item(agreement):
+    found = agreement(table("id,j,h", [*range(12), "Total"], [*JUDGE, sum(JUDGE)], [*HUMAN, sum(HUMAN)]))
+    assert found["pearson"] == pytest.approx(stats.pearsonr(JUDGE, HUMAN).statistic)
+    assert "line 14" in found["notices"][0]
+
+
 def test_a_constant_judge_has_no_correlation(agreement):
     found = agreement(table("j,h", [3] * 12, HUMAN))
     assert (found["spearman"], found["kappa"]) == (None, pytest.approx(0))

@@ -256,6 +256,7 @@ def test_compare_quotes_a_judgment_only_of_the_weights_compared(harness):
         (["judge=fair", "orders=1", "rule=win_both"], "needs both orders"),
         (["judge=fair", "jury=peer"], "each among the models"),
         (["judge=fair", "trials=2"], "trials"),
+        (["judge=fair", "judging.overall.definition=Short,Long"], "cannot be swept"),
         (["judge=fair", "metric=accuracy"], "does not take metric="),
         (["judge=fair", "judging.comparing.prompt='{{ answer_a }}'"], "never shows the judge {{ answer_b }}"),
         (["judge=fair", "judging.comparing.prompt='{{ anser }}'"], "'anser' is undefined"),

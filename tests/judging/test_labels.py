@@ -58,7 +58,7 @@ def test_the_hardest_share_is_asked_for_blind_and_safe_in_a_spreadsheet(harness,
     assert [row["question"] for row in rows] != [f"Question {n}?" for n in range(20)]
 
 
-def test_labels_replace_verdicts_for_these_answers_only(harness, contest):
+def test_labels_replace_verdicts_for_these_answers_and_this_criterion_only(harness, contest):
     harness("labels", "request")
     fill_sheet("labels/labels.csv", better)
     (result,) = imported(harness, "labels/labels.csv")["judgments"]
@@ -72,6 +72,7 @@ def test_labels_replace_verdicts_for_these_answers_only(harness, contest):
         "page": None,
         "csv": None,
     }
+    assert harness("judge", north, south, "criterion=fluency", *keys).json["labelled"] == 0
     write_contest(south=[2] * 20)
     assert harness("judge", north, south, *keys).json["labelled"] == 0
 

@@ -24,7 +24,8 @@ def test_a_small_local_judge_compares_two_real_models(harness):
     result = harness("judge", "smollm2-135m", "distilgpt2", *keys).json
     assert (result["n"], result["unparsed"], result["identical"]) == (2, 0, 0)
     assert result["ci_low"] < result["win_rate"] < result["ci_high"]
-    assert "same family as smollm2-135m" in result["warnings"][0]
+    assert "ran out of tokens" in result["warnings"][0]
+    assert "same family as smollm2-135m" in result["warnings"][1]
     assert (harness.folder / "reports/site/judging/index.html").is_file()
 
     with Store.open("results.db") as store:
