@@ -14,5 +14,5 @@ answer: "{{ answer_index }}"
 answer_is: from_0
 explanation: "{{ (cot_content or '') | regex_replace('^A: ') }}"
 
-adaptation: {method: choice_letter, input_prefix: "Question: ", shots: 5, chain_of_thought: true, max_tokens: 1024}
+adaptation: {method: choice_generate, input_prefix: "Question: ", shots: 5, chain_of_thought: true, max_tokens: 1024}
 metrics: [answer_match, exact_match]

@@ -12,7 +12,7 @@ from harness.files import limits
 from harness.files.delimited import read_delimited
 from harness.files.encodings import decode
 from harness.files.json_rows import read_json
-from harness.files.table import Row, Table, is_blank, name_key
+from harness.files.table import Row, Table, WrittenNumber, is_blank, name_key
 from harness.files.workbook import read_workbook
 
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet")  # each may be followed by .gz
@@ -90,7 +90,14 @@ def _read_parquet(path: Path, data: bytes) -> Table:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         limits.check_bytes(path, sum(group.total_byte_size for group in groups))
         limits.check_shape(path, file.metadata.num_rows, len(file.schema_arrow))
-        records = file.read().to_pylist()
+        table = file.read()
+        records = table.to_pylist()
+        for column in table.schema:
+            if column.type in (pa.float16(), pa.float32()):  # widened, 0.1 would be 0.10000000149011612
+                for record, text in zip(
+                    records, table[column.name].cast(pa.string()).to_pylist(), strict=True
+                ):
+                    record[column.name] = text and WrittenNumber(text)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read as Parquet ({error}). Write it again.") from error
     rows = (Row(n, cells) for n, cells in enumerate(records, 1) if not all(map(is_blank, cells.values())))

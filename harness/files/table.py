@@ -37,6 +37,8 @@ def as_text(value: Any) -> str:
 
 
 def is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
     if isinstance(value, list | tuple | dict):
         return not value
     return not as_text(value).strip()

@@ -2,26 +2,21 @@
 
 import datetime
 import io
-import re
 import warnings
 import zipfile
 from collections import defaultdict
 from dataclasses import replace
-from decimal import ROUND_HALF_UP, Context, Decimal
 from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError, import_extra
 from harness.files import grid
 from harness.files.limits import check_bytes, check_shape
+from harness.files.number_formats import formatted, unformatted
 from harness.files.parts import choose_part
 from harness.files.table import Table
 
-_NUMBER_FORMAT = re.compile(
-    r"(?P<before>[$£€¥]?)(?P<whole>[#,]*0+)(?:\.(?P<decimals>0+))?(?P<after>%| ?[$£€¥])?"
-)
 _Cells = dict[tuple[int, int], Any]  # by row number and column index
-_WIDE_ENOUGH = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
 def read_workbook(path: Path, data: bytes, expect: frozenset[str], part: str | None) -> Table:
@@ -59,10 +54,10 @@ def _read(path: Path, values: Any, formulas: Any, expect: frozenset[str], part: 
     _check_formulas(path, sheets[title], formulas[title])
     table = grid.to_table(path, records[title], expect, "row")
     notices = [f"{path.name}: the rows are those of the sheet '{title}'."] if len(records) > 1 else []
-    if date := next((cell for cell in sheets[title].values() if cell.is_date and cell.value), None):
+    if odd := next(filter(_shown_otherwise, sheets[title].values()), None):
         notices.append(
-            f"{path.name}: cell {date.coordinate} holds a date or time, read as '{_shown(date)}'. "
-            "Format cells as Text to keep another spelling."
+            f"{path.name}: cell {odd.coordinate}, formatted as {odd.number_format}, is read as "
+            f"'{_shown(odd)}'. Format cells as Text to keep another spelling."
         )
     return replace(table, notices=(*notices, *table.notices))
 
@@ -97,6 +92,13 @@ def _check_formulas(path: Path, results: _Cells, sheet: Any) -> None:
             )
 
 
+def _shown_otherwise(cell: Any) -> bool:
+    """Dates depend on the reader's locale, and some number formats are not known here."""
+    if type(cell.value) in (int, float):
+        return formatted(cell.value, cell.number_format) is None
+    return bool(cell.is_date and cell.value)
+
+
 def _shown(cell: Any) -> str:
     value = cell.value
     if value is None:
@@ -104,23 +106,10 @@ def _shown(cell: Any) -> str:
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"
     if isinstance(value, int | float):
-        return _number(value, cell.number_format or "")
+        return formatted(value, cell.number_format) or unformatted(value)
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, datetime.time) and "s" not in cell.number_format:
         return value.isoformat("minutes")
     # Excel keeps the carriage return of a Windows line end as an escape.
     return str(value).replace("_x000D_", "\r").replace("\r\n", "\n")
-
-
-def _number(value: float, number_format: str) -> str:
-    plain = str(value) if isinstance(value, int) else f"{value:.15g}"  # Excel shows 15 digits
-    style = _NUMBER_FORMAT.fullmatch(re.sub(r'_.|["\\]', "", number_format.partition(";")[0]))
-    if not style:
-        return plain
-    places = len(style["decimals"] or "")
-    number = Decimal(plain) * (100 if style["after"] == "%" else 1)
-    number = number.quantize(Decimal(1).scaleb(-places), context=_WIDE_ENOUGH)
-    width = style["whole"].count("0") + (places + 1 if places else 0)
-    digits = f"{abs(number):0{width}{',' if ',' in style['whole'] else ''}f}"
-    return f"{'-' if number < 0 else ''}{style['before']}{digits}{style['after'] or ''}"

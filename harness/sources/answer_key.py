@@ -12,7 +12,8 @@ from harness.sources.values import BadValue
 from harness.specs.scenario import AnswerForm
 
 _LETTER = re.compile(r"\(?([A-Za-z])(?:[).:]\s*(.*))?", re.DOTALL)
-_LETTERS = re.compile(r"[A-Za-z](?:\s*[,;|]\s*[A-Za-z])+")
+_LETTERS = re.compile(r"[A-Za-z](?:\s*[,;|]\s*[A-Za-z])+|(?=..)A?B?C?D?E?F?")  # "A, C" or "AC"
+_NAMED_COLUMN = re.compile(r"(?:option|choice|answer)[ _]*(?:([a-z])|([0-9]{1,2}))", re.IGNORECASE)
 _POSITION = re.compile(r"([0-9]{1,4})(?:\.0+)?")  # pandas writes 2.0 when the column has a gap
 DESCRIPTIONS = {
     "text": "the choice's text",
@@ -99,6 +100,8 @@ def _all_named(answers: Sequence[str], choices: Sequence[str], form: AnswerForm 
 
 def _named(answer: str, choices: Sequence[str], form: AnswerForm | None) -> list[int]:
     answer = answer.strip()
+    if form != "text" and (column := _NAMED_COLUMN.fullmatch(answer)) and not _by_text(answer, choices):
+        answer = column[1] or column[2]
     if form is None:
         return _by_text(answer, choices) or _by_letter(answer, choices)
     if form == "text":

@@ -43,6 +43,7 @@ _NAMES = {
     "contrast_question": (("contrast_question", "contrast_input", "contrast_prompt"),),
     "contrast_answer": (("contrast_answer", "contrast_target", "contrast_label"),),
 }
+_SAYS_IT_IS_RIGHT = tuple(set(_NAMES["answer"][1]) - {"correct", "reference", "references"})
 KNOWN_NAMES = (*(name for tiers in _NAMES.values() for tier in tiers for name in tier), *"ABCD")
 _CHOICE_COLUMN = re.compile(r"(?:(?:option|choice|answer)?([a-z])|(?:option|choice)([0-9]{1,2}))")
 _NUMBERED_ANSWER = re.compile(r"(?:answer|target|reference)[0-9]{1,2}")
@@ -77,6 +78,8 @@ def guess_roles(columns: Sequence[str], given: Mapping[str, str | None], origin:
         if role in given or role in single:
             continue
         found = next(filter(None, (_named(free, tier) for tier in tiers)), [])
+        if role == "answer" and found:  # in a review sheet, `answer` is what a model said
+            found = list(dict.fromkeys(found + _named(free, _SAYS_IT_IS_RIGHT)))
         if len(found) > 1:
             raise InputError(
                 f"{origin}: both '{found[0]}' and '{found[1]}' could be the {role}. "

@@ -1,7 +1,8 @@
 """Instances from a file that has no templates, only recognisable columns."""
 
 import hashlib
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -17,6 +18,10 @@ from harness.specs.scenario import ScenarioSpec
 
 _LIST_COLUMNS = {"answers", "targets", "references", "messages", "conversations"}
 _CHOICE_SEPARATORS = {"\n": "line breaks", "|": "'|'", ";": "';'"}
+_LOOKS_LIKE_A_LIST = re.compile(r"""\[["'].*["']\]""", re.DOTALL)
+_SEMICOLON = re.compile(r".+[;\n].+", re.DOTALL)
+_DECIMAL_COMMA = re.compile(r"-?\d+,(?:\d{1,2}|\d{4,})|-?0,\d+")
+_GROUPED_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class PlainReader:
@@ -28,6 +33,8 @@ class PlainReader:
         self._columns = self._roles.single
         self._lists = {column for column in self._columns.values() if name_key(column) in _LIST_COLUMNS}
         self._lists |= {self._columns[role] for role in ("choices", "contrasts") if role in self._columns}
+        self._plural = name_key(self._columns.get("answer", "")) in ("answers", "targets")
+        self._split_answers = False
         records = rows.take()
         self._separator = self._choice_separator(records)
         self._drafts: list[Instance] = []
@@ -86,7 +93,10 @@ class PlainReader:
         )
 
     def _answers(self, record: Record, reply: str | None) -> tuple[str, ...]:
-        answers = values.texts(self._cell(record, "answer"))
+        cell = self._cell(record, "answer")
+        if isinstance(cell, str) and self._plural and all(map(str.strip, cell.split("|"))) and "|" in cell:
+            cell, self._split_answers = [part.strip() for part in cell.split("|")], True
+        answers = values.texts(cell)
         for column in self._roles.further_answers:
             answers += values.texts(record.get(column))
         if "choices" in self._columns:
@@ -134,14 +144,35 @@ class PlainReader:
             read += f"; answers are {answer_form}"
         if self._separator:
             read += f"; choices are split at {_CHOICE_SEPARATORS[self._separator]}"
+        if self._split_answers:
+            read += "; answers are split at '|'"
         notices = [f"{read}. Correct this with scenario.columns.ROLE=COLUMN."]
         if not any(item.answers for item in self._drafts):
             notices.append(
                 f"{name} has no answers to score against. If it has, set scenario.columns.answer=COLUMN."
             )
-        elif all(answer.startswith(('["', "['")) for item in self._drafts for answer in item.answers):
-            notices.append(
-                f"{name}: the answers look like lists but are read as text. For lists, name the column "
-                "'answers'."
+        return notices + list(self._doubts())
+
+    def _doubts(self) -> Iterator[str]:
+        """Answers that are kept as written, but that their author may have meant otherwise."""
+        doubts = [(_LOOKS_LIKE_A_LIST, "is read as one answer. For lists, name the column 'answers'.")]
+        if self._plural:
+            doubts.append((_SEMICOLON, "is read as one answer. Divide several with '|'."))
+        free = [
+            (place, item)
+            for place, item in enumerate(self._drafts)
+            if len(item.answers) == 1 and not item.choices
+        ]
+        if any(_DECIMAL_COMMA.fullmatch(item.answers[0]) for _, item in free):
+            doubts.append(
+                (
+                    _GROUPED_OR_DECIMAL,
+                    "is read the English way, with '.' for decimals, though other rows have decimal "
+                    "commas. Write numbers as 1000 and 3.142.",
+                )
             )
-        return notices
+        for pattern, remark in doubts:
+            if found := next(
+                ((place, item) for place, item in free if pattern.fullmatch(item.answers[0])), None
+            ):
+                yield f"{self.rows.where(found[0])}: {found[1].answers[0][:40]!r} {remark}"

@@ -1,9 +1,11 @@
-"""Seeded samples. An item's draw depends only on the seed and its id, so a larger sample holds a smaller."""
+"""Seeded samples. Each is the start of one shuffled order, so a larger sample holds a smaller."""
 
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 
 class Entry(NamedTuple):
@@ -31,7 +33,9 @@ def sample(
         units.setdefault(
             f"cluster {entry.cluster}" if whole_clusters and entry.cluster else entry.id, []
         ).append(entry)
-    order = sorted(units, key=lambda name: draw(seed, name))
+    # HELM's own draw, on the one generator that NumPy promises never to change.
+    names = list(units)
+    order = [names[place] for place in np.random.RandomState(seed % 2**32).permutation(len(names)).tolist()]
     if balanced:
         taken: Counter[str] = Counter()
         turns = {}

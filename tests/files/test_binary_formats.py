@@ -38,6 +38,13 @@ def workbook(path, formats=None, **sheets):
         (0.1 + 0.2, "General", "0.3"),
         (0.25, "0%", "25%"),
         (-4200, '"$"#,##0.00', "-$4,200.00"),
+        (12.3456, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\)', "$12.35"),
+        (12.3456, "[$$-409]#,##0.00", "$12.35"),
+        (5, "0.00\\ [$€-407]", "5.00 €"),
+        (0.25, "0 %", "25 %"),
+        (1.5, "0.##", "1.5"),
+        (3, '0.0 "km"', "3.0 km"),
+        (4 / 3, "# ?/?", "1 1/3"),
         (False, "General", "FALSE"),
         (datetime.datetime(2020, 1, 31), "dd/mm/yyyy", "2020-01-31"),
         (datetime.time(9, 30), "h:mm", "09:30"),
@@ -48,6 +55,18 @@ def test_a_cell_is_read_as_the_sheet_shows_it(tmp_path, value, number_format, sh
     table = read_table(path, EXPECT)
     assert table.rows[0].text("answer") == shown
     assert bool(table.notices) == isinstance(value, datetime.datetime | datetime.time)
+
+
+def test_an_unknown_number_format_is_reported(tmp_path):
+    table = read_table(workbook(tmp_path / "t.xlsx", {"B2": "0.00E+00"}, Sheet=[EXPECT, ["q", 1234]]), EXPECT)
+    assert "cell B2, formatted as 0.00E+00, is read as '1234'" in table.notices[0]
+
+
+def test_narrow_floats_keep_their_short_spelling(tmp_path):
+    pq.write_table(
+        pa.table({"id": [1, 2], "answer": pa.array([0.1, None], pa.float32())}), tmp_path / "t.parquet"
+    )
+    assert [row.text("answer") for row in read_table(tmp_path / "t.parquet").rows] == ["0.1", ""]
 
 
 def test_titles_margins_and_other_sheets_are_skipped(tmp_path):

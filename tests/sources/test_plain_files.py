@@ -57,6 +57,8 @@ def test_every_role_reaches_the_instance(tmp_path):
         'question,choices,answer\nq,"[""Lima"", ""Quito"", ""Sucre""]",Quito\n',
         "question,choices,answer\nq,\"['Lima', 'Quito', 'Sucre']\",(B)\n",
         "question,choices,answer\nq,['Lima' 'Quito' 'Sucre'],B\n",
+        "question,A,B,C,answer\nq,Lima,Quito,Sucre,Option B\n",
+        "question,option1,option2,option3,answer\nq,Lima,Quito,Sucre,option2\nr,x,y,z,option3\n",
         "question,options,answer\nq,Lima | Quito | Sucre,B\n",
         [{"question": "q", "choices": {"B": "Quito", "A": "Lima", "C": "Sucre"}, "answer": "B"}],
         [{"question": "q", "choices": {"text": CHOICES, "label": ["1", "2", "3"]}, "answerKey": "2"}],
@@ -92,6 +94,8 @@ def test_an_ambiguous_column_needs_answer_is(tmp_path):
         [{"question": "q", "answer": ["Lima", "Sucre"]}],
         [{"question": "q", "answers": {"text": ["Lima", "Sucre"], "answer_start": [0, 9]}}],
         "question,answers\nq,\"['Lima', 'Sucre']\"\n",
+        "question,answers\nq,Lima | Sucre\n",
+        "question,A,B,C,answer\nq,Lima,Quito,Sucre,AC\n",
         "question,answer1,answer2\nq,Lima,Sucre\n",
         'question,A,B,C,answer\nq,Lima,Quito,Sucre,"A, C"\n',
     ],
@@ -114,6 +118,21 @@ def test_a_conversation_gives_history_question_and_answer(tmp_path):
         [item] = from_file(tmp_path, content).instances
         assert (item.input, item.answers) == ("Peru?", ("Lima",))
         assert item.history == tuple(Message(*turn) for turn in turns[:3])
+
+
+@pytest.mark.parametrize(
+    ("content", "answer", "remark"),
+    [
+        ("question,answer\nq,c\nr,['a']\n", "['a']", "name the column 'answers'"),
+        ("question,answers\nq,c\nr,a; b\n", "a; b", "Divide several with '|'"),
+        ("question;answer\nq;2,5\nr;1.000\n", "1.000", "decimal commas"),
+    ],
+)
+def test_a_doubtful_answer_is_kept_and_pointed_out(tmp_path, content, answer, remark):
+    dataset = from_file(tmp_path, content)
+    assert dataset.instances[1].answers == (answer,)
+    assert "line 3" in dataset.notices[-1]
+    assert remark in dataset.notices[-1]
 
 
 def test_an_instruction_is_not_lost_beside_its_input(tmp_path):
@@ -146,6 +165,7 @@ def test_guesses_are_reported_and_can_be_corrected(tmp_path):
         ("question,A,B,D,answer\nq,x,y,z,A\n", "skip from 'B' to 'D'"),
         ('question,choices,answer\nq,"x, y",x\n', "line 2: the choices must be a list"),
         ("question,answer1,answer2,label\nq,x,y,1\n", "could be choices or further right answers"),
+        ("question,answer,correct_answer\nq,x,y\n", "both 'answer' and 'correct_answer'"),
         ("question,answer\nq,1\nr, \n", "line 3: 'answer' is blank"),
         ("question,answer\nq,1\n,2\n", "line 3: 'question' is blank"),
         ("id,question,answer\n7,q,1\n8,r,2\n 7,s,3\n", "line 4: the id '7' is already used on line 2"),

@@ -7,7 +7,7 @@ from scipy.stats import chisquare
 
 from harness.sources.sampling import Entry, sample
 from tests.sources.scenarios import from_file
-from tests.support import write_jsonl
+from tests.support import helm_cases, write_jsonl
 
 ROWS = [
     {"id": f"q{n}", "question": f"Why {n}?", "answer": "yes", "subset": "ab"[n < 10], "cluster": n // 4}
@@ -40,12 +40,13 @@ def test_every_row_is_equally_likely():
     assert chisquare(list(drawn.values())).pvalue > 0.01
 
 
-def test_a_sample_keeps_the_files_order_and_does_not_depend_on_it(tmp_path):
-    dataset = from_file(tmp_path, ROWS, limit=10)
-    assert dataset.total == 100
-    assert ids(dataset.instances) == [row["id"] for row in ROWS if row["id"] in ids(dataset.instances)]
-    assert ids(from_file(tmp_path, ROWS[::-1], limit=10).instances) == ids(dataset.instances)[::-1]
-    assert ids(from_file(tmp_path, ROWS, limit=10, seed=1).instances) != ids(dataset.instances)
+@pytest.mark.parametrize("case", helm_cases("sample_eval"))
+def test_a_limit_takes_helms_rows_in_the_files_order(tmp_path, case):
+    rows, limit = ROWS[: case["inputs"]["n"]], case["inputs"]["max_eval_instances"]
+    dataset = from_file(tmp_path, rows, limit=limit)
+    assert dataset.total == len(rows)
+    assert ids(dataset.instances) == [f"q{place}" for place in sorted(case["expected"])]
+    assert ids(from_file(tmp_path, rows, limit=limit, seed=1).instances) != ids(dataset.instances)
 
 
 def test_subsets_that_weigh_alike_are_sampled_alike(tmp_path):
