@@ -114,5 +114,5 @@ def _row(outcome: CellOutcome, score: Score) -> list[Any]:
         score.value,
         bounds,
         score.n,
-        "; ".join(filter(None, [*remarks, score.scorer])),
+        "; ".join(filter(None, [*remarks, score.scorer, score.reason])),
     ]
