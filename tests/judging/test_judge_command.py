@@ -64,14 +64,21 @@ def test_a_judge_that_always_prefers_the_first_answer(judge, reply, keys):
 )
 def test_swapping_the_models_mirrors_any_result(harness, keys):
     def erratic(request):
+        if "a!" in shown(request):
+            return "Hmm."
         roll = dice(request)
         scores = f"Answer A: {roll.randint(1, 10)}\nAnswer B: {roll.randint(1, 10)}"
-        return roll.choice([f"{scores}\n[[{roll.choice('ABC')}]]"] * 9 + ["Hmm."])
+        if (
+            "!" * 15 in request.prompt.text()
+        ):  # a lead for A, so that a mirror image differs from its original
+            scores, verdict = ("Answer A: 9\nAnswer B: 1", "A") if "!" in shown(request)[0] else ("9 10", "B")
+            return f"{scores}\n[[{verdict}]]"
+        return roll.choice([f"{scores}\n[[{roll.choice('ABC')}]]"] * 5 + ["Hmm."])
 
     add_judge("erratic", erratic)
     add_judge("unsure", lambda request: (dice(request).uniform(0.01, 0.6), 0.3), scores_text=True)
     a, b, scenario = write_contest(a=[f"a{'!' * n}" for n in range(25)], b=[f"b{n:>9}" for n in range(25)])
-    status = 1 if keys[0] == "judge=erratic" and "replies=3" not in keys else 0
+    status = 1 if keys[0] == "judge=erratic" else 0
     # Separate databases, so that the cache cannot be what makes the two agree.
     one, other = (
         harness("judge", *models, scenario, *keys, f"db={db}", "site=null", "--json", status=status).json

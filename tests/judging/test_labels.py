@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from harness.judging.exchanges import Exchange
+from harness.judging.labels import Showing, blind
 from harness.judging.votes import Vote, entropy
 from tests.judging.judges import add_judge, fair, fill_sheet, quality, shown, write_contest
 from tests.reporting.browser import browser, page  # noqa: F401
@@ -52,10 +54,14 @@ def test_the_hardest_share_is_asked_for_blind_and_safe_in_a_spreadsheet(harness,
         assert not re.search(
             "north|south|torn", (harness.folder / "labels" / name).read_text(encoding="utf-8")
         )
-    harness("labels", "request", "share=1")
-    rows = fill_sheet("labels/labels.csv", lambda row: "")
-    assert 5 < [better(row) for row in rows].count(1) < 15
-    assert [row["question"] for row in rows] != [f"Question {n}?" for n in range(20)]
+
+
+def test_neither_order_gives_a_model_away():
+    pairs = [Showing(Exchange(f"{n:04}", "a"), Exchange(f"{n:04}", "b"), "Tact", "") for n in range(1000)]
+    showings = blind(pairs, seed=0)
+    assert 450 < sum(showing.first.answer == "a" for showing in showings) < 550
+    assert 400 < sum(int(showing.first.question) for showing in showings[:100]) / 100 < 600
+    assert blind([pair.swapped() for pair in pairs] + pairs, seed=0) == showings
 
 
 def test_labels_replace_verdicts_for_these_answers_and_this_criterion_only(harness, contest):

@@ -10,6 +10,7 @@ import pytest
 from harness.config import read_group
 from harness.judging.judgments import load_judgments
 from harness.judging.labels import Labels
+from harness.judging.meta_metrics import preference_agreement
 from harness.judging.parsing import label_shares, read_rating
 from harness.judging.results import final_margin
 from harness.judging.votes import VERDICT_MARGINS, chance, jury_margin, sign
@@ -20,7 +21,7 @@ from harness.stats.ratings import Battle, bradley_terry, sigmoid
 from harness.store import Store
 from tests.judging.judges import add_judge, fill_sheet, shown
 from tests.judging.recordings import expected, figures, mirrored, rows
-from tests.metrics.cells import predict, scored
+from tests.metrics.cells import evidence, predict
 from tests.support import write_jsonl
 
 pytestmark = pytest.mark.usefixtures("shared_data")
@@ -149,15 +150,14 @@ def test_llmbar_accuracy_and_agreement_of_every_judge():
                 fields = {"correct": (int(right),), "cluster": str(row["id"]), "extra": {"swapped": swapped}}
                 instance = Instance(f"{row['id']} {order}", "?", choices=("Answer A", "Answer B"), **fields)
                 predictions.append(predict(instance, row[f"text_{order}"], method="choice_generate"))
-        scores = scored(["judge_accuracy"], predictions)
-        right = np.reshape(list(scores["judge_accuracy"].items.values()), (-1, 2))
-        conflict = scores["judge_conflict_rate"]
+        accuracy, conflict, *_ = preference_agreement(evidence([], predictions))
+        right = np.reshape(list(accuracy.items.values()), (-1, 2))
         # LLMBar takes two unreadable replies for agreement, where we leave the pair out.
         both_unread = sum(row["winner_original"] is None and row["winner_swapped"] is None for row in run)
-        agreeing = (1 - conflict.value) * conflict.n / 2 + both_unread
+        agreeing = list(conflict.items.values()).count(0) / 2 + both_unread
         found = [
             *right.mean(axis=0),
-            scores["judge_accuracy"].value,
+            right.mean(),
             right.all(axis=1).mean(),
             agreeing / len(run),
         ]
