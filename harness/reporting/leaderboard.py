@@ -44,6 +44,10 @@ class Board:
         return titles.pop() if len(titles) == 1 else "Mean of main scores"
 
     @property
+    def mean_scenarios(self) -> list[str]:
+        return list(dict.fromkeys(column.edition.scenario for column in self.averaged))
+
+    @property
     def mean_advice(self) -> str:
         return DIRECTION_WORDS[self.averaged[0].kind.direction]
 

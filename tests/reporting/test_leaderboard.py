@@ -198,6 +198,16 @@ def test_reasons_estimates_caveats_and_other_methods_are_on_the_page(store, tmp_
     assert pages["index.html"].count("answered by writing the letter of a choice") == 1
 
 
+def test_family_means_over_different_scenarios_say_so(store, tmp_path):
+    save(store, "a", "easy", right(90), scores=[score("robustness", "robustness", right(80))])
+    assert "cover different scenarios" not in front_page(store, tmp_path)
+    save(store, "a", "hard", right(10))  # mean accuracy is now below mean robustness
+    families = front_page(store, tmp_path).partition('id="families"')[2]
+    assert all(
+        words in families for words in ("cover different scenarios", "Over 2 scenarios", "Over 1 scenario<")
+    )
+
+
 def test_a_result_from_overwritten_weights_is_marked(store, tmp_path):
     save(store, "a", "before", right(5), provenance={"info": {"identity": {"weights": 1}}})
     save(store, "a", "after", right(5), provenance={"info": {"identity": {"weights": 2}}})

@@ -59,7 +59,7 @@ def add_to(site: Site) -> None:
         title="Plots",
         trade_offs=list(_trade_offs(site, quality)),
         trends=list(_trends(site, quality)),
-        drops=list(_drops(site)),
+        drops=list(_drops(site, quality)),
         sweeps=[figure for columns in headlines for figure in sweep_figures(site.results, columns)],
         calibrated=calibrated,
         diagrams=diagrams,
@@ -146,13 +146,14 @@ def _trends(site: Site, quality: Sequence[Column]) -> Iterator[Figure]:
             yield Figure(svg, f"Score against {name.lower()}", hint)
 
 
-def _drops(site: Site) -> Iterator[Figure]:
+def _drops(site: Site, quality: Sequence[Column]) -> Iterator[Figure]:
+    alike = {column.edition for column in quality}
     for name in ("robustness", "fairness"):
         for columns in site.leaderboards.by_metric(name).values():
             if not (perturbation := perturbation_of(columns[0].kind)):
                 continue
-            # Points of accuracy and of perplexity do not add up.
-            columns = [column for column in columns if None not in column.kind.range] or columns[:1]
+            # Points of accuracy do not add up with points of perplexity or toxicity.
+            columns = [column for column in columns if column.edition in alike] or columns[:1]
             if (basis := common_basis(list(site.results.models), columns)).models:
                 facts = [site.results.models[model] for model in basis.models]
                 points = [basis.mean(columns, one.label, one.short, one.colour) for one in facts]
