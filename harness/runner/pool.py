@@ -59,6 +59,7 @@ class ModelPool:
     def __init__(self, cache: ResponseCache, executor: Executor) -> None:
         self._cache, self._executor = cache, executor
         self._members: list[_Member] = []
+        self._seen: set[str] = set()  # several metrics may ask the same, which is counted once
         self.usage = Usage()
 
     def _member(self, spec: ModelSpec) -> _Member:
@@ -83,7 +84,9 @@ class ModelPool:
         """As `ask`, but if the backend gives up, what it did answer is returned with its error."""
         member = self._member(model)
         keys, answered, pending = self._split(member, requests)
-        self.usage.stored += len(answered)
+        self.usage.stored += len(answered.keys() - self._seen)
+        if member.info.recorded is None:
+            self._seen.update(keys)
         error = None
         try:
             if pending:

@@ -1,0 +1,112 @@
+"""The manual's examples and links."""
+
+import importlib
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.cli.arguments import parse_command
+from harness.cli.main import COMMANDS
+from tests.support import ROOT
+
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+FILE_NAME = re.compile(r"# ([\w/]+\.(?:py|yaml))\n")
+
+
+def blocks(page):
+    return FENCE.findall(PAGES[page].read_text(encoding="utf-8"))
+
+
+def commands(page):
+    lines = [
+        line.removeprefix("$ ") for _, body in blocks(page) for line in body.replace("\\\n", " ").splitlines()
+    ]
+    words = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("harness ")]
+    # A synopsis puts optional words in brackets, and "..." for the rest of a command.
+    return [
+        [word[1:-1] if word[0] == "[" else word for word in command if word != "..."] for command in words
+    ]
+
+
+@pytest.fixture
+def write_files(harness, monkeypatch):
+    """Saves each block of a page that opens with a file's name."""
+    monkeypatch.setattr(sys, "path", sys.path[:])
+
+    def write(page):
+        for _, body in blocks(page):
+            if named := FILE_NAME.match(body):
+                Path(named[1]).parent.mkdir(parents=True, exist_ok=True)
+                Path(named[1]).write_text(body, encoding="utf-8")
+        importlib.invalidate_caches()
+
+    return write
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+def test_every_command_is_accepted_and_every_run_composes(harness, write_files, page):
+    write_files(page)
+    for words in commands(page):
+        module_name, summary = COMMANDS[words[0]]
+        args = parse_command(
+            words, summary, importlib.import_module(f"harness.cli.{module_name}").add_arguments
+        )
+        if words[0] != "run":
+            continue
+        given = dict(override.split("=", 1) for override in args.overrides)
+        for name in ",".join(given.get(key, "") for key in ("model", "scenario", "mirror")).split(","):
+            if name.endswith((".csv", ".jsonl")):
+                Path(name).touch()
+            elif name.startswith(("./", "judge-")):
+                Path(name).mkdir(parents=True, exist_ok=True)
+        needed = {} if "experiment" in given else {"model": "gpt2", "scenario": "dyck"}
+        harness(
+            *words, *(f"{key}={name}" for key, name in needed.items() if key not in given), "--cfg", "job"
+        )
+
+
+def test_a_backend_a_metric_and_a_perturbation_of_ones_own(harness, write_files):
+    for page in ("extending.md", "metrics.md", "robustness-fairness-bias.md"):
+        write_files(page)
+    [command] = commands("extending.md")
+    harness(*command, "metric=brevity", "perturbation=shout")
+    [(_, query)] = [block for block in blocks("database.md") if block[0] == "sql"]
+    assert [row["value"] for row in harness.query(query)] == [0.5, 0.5]  # the starter set is balanced
+    values = {row["metric"]: row["value"] for row in harness.query("select metric, value from results")}
+    assert (values["brevity"], values["robustness_drop/shout"]) == (1, 0)
+
+
+def test_a_scenario_and_an_experiment_of_ones_own(harness, write_files):
+    write_files("configuration.md")
+    cells = harness(*commands("configuration.md")[-1], "--json").json["cells"]
+    assert [(cell["scenario"], cell["first_prompt"].count("Input:")) for cell in cells][-1] == (
+        "short_dyck",
+        2,
+    )
+
+
+def test_the_python_example(harness):
+    [(_, code)] = [block for block in blocks("interface.md") if block[0] == "python"]
+    exec(code, {})
+    printed = harness.capsys.readouterr().out
+    assert printed.count("gpt2") >= 4 and "ci_high" in printed
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    text = FENCE.sub("", PAGES[page].read_text(encoding="utf-8"))
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)", text):
+        path = PAGES[page].parent / (target or page)
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES["README.md"].read_text(encoding="utf-8")
+    assert [page for page in PAGES if f"(docs/{page}" not in readme] == ["README.md"]
