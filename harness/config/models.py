@@ -31,7 +31,7 @@ def model_spec(typed: str, changes: Mapping[str, Any], library: Library, role: s
     name = config.pop("name", None)
     args = check_arguments(backend, config, where, role)
     # A backend may say which key names the model, and which keys cannot change an answer.
-    naming_key = getattr(backend, "naming_key", None)
+    naming_key = getattr(backend, "naming_key", "")
     neutral = {"name", "about", *getattr(backend, "neutral_keys", ())}
     preset: dict[str, str] = {}
     if name is None and naming_key in changes:
@@ -68,7 +68,7 @@ def _base(typed: str, library: Library, role: str) -> tuple[dict[str, Any], str]
         return {"_target_": _RECORDED, "path": str(path)}, where
     if re.fullmatch(r"\w[\w.-]*/[\w.-]+", typed, re.ASCII) and path.suffix not in (".jsonl", ".csv", ".json"):
         known = (library.load("model", preset) for preset in presets)
-        about = next((preset.get("about", {}) for preset in known if preset.get("repo") == typed), {})
+        about: Any = next((preset.get("about", {}) for preset in known if preset.get("repo") == typed), {})
         return {"_target_": _LOCAL, "repo": typed, "about": about}, where
     if "=" in typed:
         example = shell_word(f"{role}={quote('lr=3e-4,step=900')},other")

@@ -36,7 +36,9 @@ def structure(cls: type[T], data: Any, where: str, key: str = "") -> T:
         for name, field in fields.items()
         if field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
     ]
-    arguments = _checked(given, {name: _hints(cls).get(name, Any) for name in fields}, required, where, key)
+    arguments = _checked(
+        given, {name: _hints(typing.cast(Any, cls)).get(name, Any) for name in fields}, required, where, key
+    )
     try:
         return cls(**arguments)
     except ValueError as error:
@@ -54,7 +56,7 @@ def check_arguments(
         wanted = dict.fromkeys(data, Any) | wanted
     arguments = _checked(data, wanted, [p.name for p in named if p.default is p.empty], where, key)
     if dataclasses.is_dataclass(function):  # making one loads nothing, and runs its own checks
-        structure(function, data, where, key)  # type: ignore[arg-type]
+        structure(function, data, where, key)
     return arguments
 
 
