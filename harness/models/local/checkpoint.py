@@ -83,7 +83,7 @@ class Checkpoint:
 
 
 def resolve(repo: str, revision: str | None = None) -> Checkpoint:
-    """A folder, or a Hub repository. One that is already in the Hub cache needs no network."""
+    """A folder, or a Hub repository. One that is already in the Hub cache works without a network."""
     folder = Path(repo).expanduser()
     if repo and folder.is_dir():
         if revision:

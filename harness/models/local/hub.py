@@ -1,10 +1,12 @@
 """The Hugging Face Hub and its cache."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 from harness.errors import HarnessError, InputError
 
+_LOOKUP_SECONDS = 3
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "spiece.model", "vocab.json", "vocab.txt")
 
 
@@ -21,16 +23,23 @@ def snapshot(repo: str, revision: str | None, suffixes: Sequence[str]) -> Path:
     from huggingface_hub import constants
 
     cache = Path(constants.HF_HUB_CACHE) / f"models--{repo.replace('/', '--')}"
-    reference = cache / "refs" / (revision or "main")
-    folder = (
-        cache / "snapshots" / (reference.read_text().strip() if reference.is_file() else revision or "main")
-    )
+    branch = revision or "main"
+    reference = cache / "refs" / branch
+    commit = reference.read_text().strip() if reference.is_file() else branch
+    if reference.is_file() and not constants.HF_HUB_OFFLINE:
+        commit = _latest_commit(repo, branch, cached=commit)
+    folder = cache / "snapshots" / commit
     # Another program may have fetched only some files, and a missing one can hold the chat template.
     complete = cache / "harness" / folder.name
     if complete.is_file() and (folder / "config.json").is_file():
+        if reference.is_file() and reference.read_text().strip() != commit:
+            _write(reference, commit)
         return folder
     try:
-        folder = _download(repo, revision, [f"*{suffix}" for suffix in suffixes])
+        # By commit once it is known: asked for a branch, the client falls back on an older copy in silence.
+        folder = _download(
+            repo, commit if reference.is_file() else revision, [f"*{suffix}" for suffix in suffixes]
+        )
     except Exception as error:  # The client raises its own, its transport's and the system's errors.
         if (folder / "config.json").is_file() and has_tokenizer(folder):
             return folder
@@ -38,8 +47,26 @@ def snapshot(repo: str, revision: str | None, suffixes: Sequence[str]) -> Path:
     if not (folder / "config.json").is_file():
         raise InputError(f"'{repo}' has no config.json, so it is not a transformers checkpoint.")
     if not constants.HF_HUB_OFFLINE:
-        _mark(complete.with_name(folder.name))
+        _write(complete.with_name(folder.name), "")
+    if reference.is_file() and reference.read_text().strip() != folder.name:
+        _write(reference, folder.name)
     return folder
+
+
+def _latest_commit(repo: str, branch: str, cached: str) -> str:
+    """A new release may have been pushed under the same name."""
+    from huggingface_hub import HfApi, constants
+
+    try:
+        return (
+            HfApi(constants.ENDPOINT).model_info(repo, revision=branch, timeout=_LOOKUP_SECONDS).sha or cached
+        )
+    except Exception as error:
+        logging.getLogger(__name__).warning(
+            f"Could not ask the Hub whether '{repo}' has changed, so its cached commit {cached[:12]} is used. "
+            f"Set HF_HUB_OFFLINE=1 not to ask. ({_first_line(error)})"
+        )
+        return cached
 
 
 def download_weights(repo: str, commit: str) -> None:
@@ -68,10 +95,10 @@ def _download(repo: str, revision: str | None, patterns: list[str]) -> Path:
     return Path(snapshot_download(repo, revision=revision, allow_patterns=patterns, ignore_patterns=["*/*"]))
 
 
-def _mark(file: Path) -> None:
+def _write(file: Path, text: str) -> None:
     try:
         file.parent.mkdir(exist_ok=True)
-        file.touch()
+        file.write_text(text)
     except OSError:
         pass  # A read-only cache is checked against the Hub each time.
 
