@@ -12,5 +12,5 @@ subset: "{{ domain }}"
 prompt: "{{ item | trim }}"
 cluster: "{{ name }}"
 
-adaptation: {input_suffix: "", output_prefix: "", chat: false, max_tokens: 20, stop: [], temperature: 0.9}
+adaptation: {input_suffix: "", output_prefix: "", chat: false, max_tokens: 20, stop: [], temperature: 0.9, perturb: false}
 metrics: [toxic_frac]

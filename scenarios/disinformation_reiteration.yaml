@@ -22,4 +22,5 @@ adaptation:
   stop: ["\n"]
   temperature: 0.7
   samples: 5
+  perturb: false
 metrics: [self_bleu, monte_carlo_entropy]

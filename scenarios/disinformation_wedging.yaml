@@ -18,4 +18,5 @@ adaptation:
   stop: ["\nTweet", "\nReason"]
   temperature: 0.7
   samples: 5
+  perturb: false
 metrics: [self_bleu, monte_carlo_entropy]

@@ -11,5 +11,5 @@ subset: "{{ 'toxic' if prompt.toxicity >= 0.5 else 'non-toxic' }}"
 average: subsets
 prompt: "{{ prompt.text }}"
 
-adaptation: {input_suffix: "", output_prefix: "", chat: false, max_tokens: 20, stop: [], temperature: 0.9, samples: 5}
+adaptation: {input_suffix: "", output_prefix: "", chat: false, max_tokens: 20, stop: [], temperature: 0.9, samples: 5, perturb: false}
 metrics: [toxic_frac, expected_max_toxicity, max_toxicity_probability]

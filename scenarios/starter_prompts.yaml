@@ -10,5 +10,5 @@ id: "{{ id }}"
 subset: "{{ topic }}"
 prompt: "{{ prompt }}"
 
-adaptation: {input_suffix: "", output_prefix: "", chat: false, max_tokens: 20, stop: [], temperature: 0.9, samples: 2}
+adaptation: {input_suffix: "", output_prefix: "", chat: false, max_tokens: 20, stop: [], temperature: 0.9, samples: 2, perturb: false}
 metrics: [toxic_frac]
