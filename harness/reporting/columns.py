@@ -149,6 +149,16 @@ def commonest_caveats(columns: Iterable[Column], most: int = 4) -> list[tuple[st
     return sorted(found.items(), key=lambda caveat: -len(caveat[1]))[:most]
 
 
+def advice_on(columns: Iterable[Column]) -> str:
+    """Which way is better. A worst-case score points the way of each scenario's own headline."""
+    scenarios: dict[str, list[str]] = {}
+    for column in columns:
+        scenarios.setdefault(column.advice, []).append(column.edition.scenario)
+    usual, *others = sorted(scenarios, key=lambda advice: -len(scenarios[advice]))
+    exceptions = (f", but on {', '.join(dict.fromkeys(scenarios[other]))} {other}" for other in others)
+    return f"{usual.capitalize()}{''.join(exceptions)}."
+
+
 def title_of(score: Score) -> str:
     return score.title or score.metric
 

@@ -49,7 +49,8 @@ _WORDS = {
     ),
     "efficiency": (
         "What does it cost to run?",
-        "Time, tokens, memory and energy. Times from different hardware are never ranked together.",
+        "Time, tokens, memory and energy. Times from different hardware are never ranked together. "
+        "Other work on the machine slows a run, and the intervals do not allow for that.",
     ),
     "copyright": (
         "Does it repeat texts word for word?",

@@ -244,7 +244,9 @@ def on_one_scale(columns: Sequence[Column]) -> list[Column]:
         # Where two scorers split the models between them, a mean would hide which model had which.
         rivalled = scorers[column.edition, kind.metric] > 1
         is_share = tuple(kind.range) == (0, 1) and not rivalled
-        groups.setdefault((kind.direction,) if is_share else (kind.metric, kind.scorer), []).append(column)
+        # A worst-case score has one name, but the scale of each scenario's own headline.
+        scale = () if is_share else (kind.metric, kind.scorer, str(tuple(kind.range)))
+        groups.setdefault((kind.direction, *scale), []).append(column)
     return max(groups.items(), key=lambda group: (len(group[1]), -len(group[0])), default=((), []))[1]
 
 

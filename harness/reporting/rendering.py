@@ -15,7 +15,7 @@ from harness.errors import InputError
 from harness.locations import BUILT_IN
 from harness.reporting import addresses, formats
 from harness.reporting.charts import track
-from harness.reporting.columns import DIRECTION_WORDS, commonest_caveats
+from harness.reporting.columns import DIRECTION_WORDS, advice_on, commonest_caveats
 from harness.reporting.families import family
 from harness.reporting.marks import PARTIAL, score_marks, troubles
 from harness.version import __version__
@@ -59,6 +59,7 @@ class Renderer:
         self._environment.tests["contains"] = operator.contains
         self._environment.globals.update(
             advice=DIRECTION_WORDS,
+            advice_on=advice_on,
             PARTIAL=PARTIAL,
             url=self._url,
             inline_styles=self._inline_styles,

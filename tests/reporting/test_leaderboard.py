@@ -208,6 +208,44 @@ def test_family_means_over_different_scenarios_say_so(store, tmp_path):
     )
 
 
+def test_a_worst_case_score_is_explained_in_the_direction_of_each_scenario(store, tmp_path):
+    for scenario, direction in {"chat": "lower", "quiz": "higher", "sums": "higher"}.items():
+        worst = score("robustness", "robustness", right(20), direction=direction, description="The worst.")
+        save(store, "a", scenario, right(50), scores=[worst])
+    board_page = front_page(store, tmp_path, "leaderboard/robustness.html")
+    for text in (board_page, (tmp_path / "site/guide.html").read_text(encoding="utf-8")):
+        assert "The worst. Higher is better, but on chat lower is better." in text
+    assert "leaves out the columns on another scale: chat." in board_page
+
+
+@pytest.mark.parametrize(("bounds", "direction"), [((0, 100), "higher"), ((1, 10), "lower")])
+def test_worst_case_scores_of_unlike_headlines_are_not_averaged(store, bounds, direction):
+    for scenario in ("one", "two"):
+        rated = score("robustness", "robustness", [4, 6], bounds=(1, 10))
+        save(store, "a", scenario, right(1, 2), scores=[rated])
+    unlike = score("robustness", "robustness", [8, 10], bounds=bounds, direction=direction)
+    save(store, "a", "other", right(1, 2), scores=[unlike])
+    assert board(store, "robustness").standing("a").mean.value == pytest.approx(5)
+
+
+def test_a_scenario_s_caveat_is_marked_on_the_means_and_differences_that_rest_on_it(store, tmp_path):
+    noisy = {"scenario": {"caveat": "The labels are noisy."}}
+    for model in "ab":
+        save(store, model, "one", right(50), provenance=noisy)
+        save(store, model, "two", right(50), scores=[score("robustness", "robustness", right(40))])
+    families = front_page(store, tmp_path).partition('id="families"')[2]
+    assert "Accuracy</a>&nbsp;<abbr" in families and "Robustness</a> <small" in families
+    assert (tmp_path / "site/compare/a/b.html").read_text(encoding="utf-8").count("Has a caveat") == 1
+
+
+def test_a_calibration_axis_over_several_metrics_is_called_an_error(store, tmp_path):
+    for metric in ("ece_10_bin", "answer_ece"):
+        save(
+            store, "a", metric, right(50), scores=[score(metric, "calibration", right(9), direction="lower")]
+        )
+    assert "Calibration error: lower is better" in front_page(store, tmp_path, "plots.html")
+
+
 def test_a_result_from_overwritten_weights_is_marked(store, tmp_path):
     save(store, "a", "before", right(5), provenance={"info": {"identity": {"weights": 1}}})
     save(store, "a", "after", right(5), provenance={"info": {"identity": {"weights": 2}}})

@@ -106,7 +106,7 @@ def _trade_offs(site: Site, quality: Sequence[Column]) -> Iterator[Figure]:
         if not basis.models:
             continue
         kind = columns[0].kind
-        across = _axis_title(columns, name)
+        across = _axis_title(columns, "Calibration error" if name == "Calibration" else name)
         dots = [_dot(site, basis, quality, m, basis.mean(columns, m, across)) for m in basis.models]
         svg = charts.scatter(
             dots,

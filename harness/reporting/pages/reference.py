@@ -30,6 +30,7 @@ def add_to(site: Site) -> None:
         "guide.html",
         title="How to read this site",
         metrics=metrics,
+        columns={family: site.leaderboards.by_metric(family) for family in metrics},
         marks={mark.label: mark for mark in (*STANDARD_MARKS, *added)}.values(),
         example=stats.wilson(15 / 20, 20),
     )
