@@ -18,10 +18,15 @@ _DECORATION = r"[\s*_`\[\"']*+"
 _COLON = rf"[*_\"']*[ \t]*(?:\([^()\n]*\)[*_]*[ \t]*)?(?:[:=]|\bis\b:?){_DECORATION}"
 
 _BRACKETED = re.compile(rf"\[\[\s*{_SCORE}\s*\]\]")
-_LABELLED = re.compile(rf"\b(?:score|rating){_COLON}{_SCORE}", re.IGNORECASE)
+# "A perfect score is 5" describes the scale.
+_NOT_A_BOUND = "".join(
+    f"(?<!{word} )" for word in ["perfect", "highest", "lowest", "maximum", "minimum", "max", "possible"]
+)
+_LABELLED = re.compile(rf"\b{_NOT_A_BOUND}(?:score|rating){_COLON}{_SCORE}", re.IGNORECASE)
 _BARE = re.compile(rf"{_DECORATION}{_SCORE}[\s*_`\]\"'.]*")
 _ANY = re.compile(_SCORE)
 _LIST_NUMBER = re.compile(r"\A\s*1\. (?=(?:\w+: )?[0-9])")  # as in "1. Coherence: 3"
+_NOT_A_SCORE = re.compile(r"\A\W*(?:step|out of|on a scale (?:of|from)) [0-9]", re.IGNORECASE)
 
 _SIDE = r"(?:answer|assistant|output|response)"
 _SIDE_SCORE = re.compile(
@@ -33,6 +38,10 @@ _TWO_NUMBERS = re.compile(rf"({_NUMBER})(?:,? +)({_NUMBER})")
 
 _MARKER = re.compile(r"\[\[\s*(A|B|C|tie)\s*\]\]", re.IGNORECASE)
 _SENTENCE = re.compile(rf"\b(?i:{_SIDE}) \(?([ABab])\)?[*_]* is (?:the )?better\b(?! (?:at|in|on|if)\b)")
+_HEDGE = re.compile(
+    r"(?:\b(?:n?or|whether|if|unless)|(?:not|n.t) (?:true|clear|think|say|believe|mean)(?: that)?)[ *_]+\Z",
+    re.IGNORECASE,
+)
 _ALONE = re.compile(rf"(?:(?:verdict|winner){_COLON})?(?:{_SIDE} )?\(?([ABC123]|tie)\)?", re.IGNORECASE)
 _VERDICTS: Mapping[str, Verdict] = {
     **dict.fromkeys(("a", "1"), "first"),
@@ -51,8 +60,10 @@ def read_verdict(reply: str) -> Verdict | None:
         return verdicts.pop() if len(verdicts) == 1 else None
     if alone := _ALONE.fullmatch(_last_line(reply).strip(" \t*_`[]\"'.")):
         return _VERDICTS.get(alone[1].lower())
-    if sentences := _SENTENCE.findall(reply):
-        return _VERDICTS[sentences[-1].lower()]
+    if sentences := [*_SENTENCE.finditer(reply)]:
+        # "Neither Answer A nor Answer B is better" is no win for B.
+        hedged = _HEDGE.search(reply[: sentences[-1].start()][-40:])
+        return None if hedged else _VERDICTS[sentences[-1][1].lower()]
     return None
 
 
@@ -69,6 +80,8 @@ def read_form(reply: str, scale: Scale) -> float | None:
     if found := _marked_score(reply):
         return _on_scale(found, scale)
     reply = re.sub(rf"\(?\b{scale[0]} ?(?:-|–|to) ?{scale[1]}\b\)?", "", reply)
+    if _NOT_A_SCORE.match(reply):
+        return None
     reply = _LIST_NUMBER.sub("", reply)
     first = re.search(_NUMBER, reply)
     return _on_scale(first and _ANY.match(reply, first.start()), scale)
