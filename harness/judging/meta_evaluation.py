@@ -48,6 +48,7 @@ def evaluate_judge(file: RatingsFile) -> Agreement:
         len(values) <= MOST_CATEGORIES and all(v.is_integer() for v in values)
     )
     if categorical:
+        found.notices += _mismatches(file.kind, rows)
         _add_label_agreement(found, rows)
     if rated := [row for row in file.rows if len(row.human) > 1]:
         _add_rater_agreement(found, rated, categorical)
@@ -80,6 +81,22 @@ def _check_shared_labels(rows: Sequence[Rated]) -> None:
             f"The judge's labels ({listed[0]}) and the people's ({listed[1]}) have none in common. "
             "Spell them alike in both columns."
         )
+
+
+def _mismatches(kind: str, rows: Sequence[Rated]) -> list[str]:
+    """Accuracy and kappa take it that both sides chose from the same values."""
+    ours, theirs = ({value for row in rows for value in getattr(row, side)} for side in ("judge", "human"))
+    if kind == "labels" and (strays := ours - theirs):
+        return [
+            f"No person used the judge's {', '.join(map(repr, sorted(strays)[:5]))[:80]}, which counts as "
+            "disagreeing. Blank any cell that marks a failed reply, and spell labels alike."
+        ]
+    if kind == "scores" and abs(max(ours) - max(theirs)) > 1:
+        return [
+            f"The judge's scores reach {max(ours):g} and the people's {max(theirs):g}. If the scales differ, "
+            "only the correlations mean anything."
+        ]
+    return []
 
 
 def _add_label_agreement(found: Agreement, rows: Sequence[Rated]) -> None:

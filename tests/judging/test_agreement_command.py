@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -89,3 +92,22 @@ def test_a_constant_judge_has_no_correlation(agreement):
 )
 def test_bad_input(agreement, text, keys, message):
     assert message in agreement(text, *keys, status=2)["error"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "warning"),
+    [
+        ("a,a\nb,b\nERROR,a", "No person used the judge's 'error'"),
+        ("yes,pass\nyes,fail", "No person used the judge's 'yes'"),
+        ("2,1\n6,3\n10,5", "The judge's scores reach 10 and the people's 5"),
+    ],
+)
+def test_values_that_only_one_side_uses_are_pointed_out(agreement, rows, warning):
+    assert warning in agreement(f"j,h\n{rows}")["notices"][0]
+
+
+def test_the_example_in_the_manual_runs_without_a_warning(agreement):
+    manual = (Path(__file__).parents[2] / "docs/agreement.md").read_text(encoding="utf-8")
+    keys = re.search(r"harness agreement ratings.csv (.*)", manual)[1].split()
+    found = agreement(re.search(r"```csv\n(.*?)```", manual, re.DOTALL)[1], *keys)
+    assert (found["n"], found["notices"], found["spearman"]) == (6, [], pytest.approx(0.75))
