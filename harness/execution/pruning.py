@@ -1,6 +1,7 @@
 """Keep the top-level statements that a function needs, and drop examples, prints and tests."""
 
 import ast
+import sys
 from collections.abc import Iterable, Iterator
 
 from harness.execution.syntax import FUNCTIONS, is_docstring
@@ -61,7 +62,12 @@ def _closure(names: set[str], uses: dict[str, set[str]]) -> set[str]:
 
 def _always_kept(node: ast.stmt) -> bool:
     if isinstance(node, _IMPORTS):
-        return True
+        # An `import pytest` that only the dropped tests used would fail in the sandbox.
+        modules = (
+            [node.module or ""] if isinstance(node, ast.ImportFrom) else [one.name for one in node.names]
+        )
+        standard = all(module.partition(".")[0] in sys.stdlib_module_names for module in modules)
+        return standard or "*" in bound_names(node)
     parts = () if isinstance(node, _DEFINITIONS) else ast.walk(node)
     return any(getattr(part, "attr", getattr(part, "id", None)) in _SETTINGS for part in parts)
 

@@ -174,3 +174,11 @@ def test_no_prose_around_a_block_changes_it(before, after, fence):
     output = "\n".join(["Here it is:", *before, fence, WHOLE + fence[:3], *after])
     program = extract(output, "", "f")
     assert ast.dump(ast.parse(program)) == ast.dump(ast.parse(WHOLE))
+
+
+def test_a_package_that_only_the_dropped_tests_use_is_not_imported():
+    reply = (
+        "```python\nimport pytest\nimport numpy as np\n\ndef add(a, b):\n    return np.add(a, b)\n\n"
+        "def test_add():\n    assert add(1, 2) == pytest.approx(3)\n```"
+    )
+    assert extract(reply, "", "add") == "import numpy as np\ndef add(a, b):\n    return np.add(a, b)\n"
