@@ -61,6 +61,7 @@ class Judgment:
     failed: Mapping[str, str] = field(default_factory=dict)  # by instance id: why A or B gave no answer
     out_of_tokens: int = 0  # answers of A or B that were judged unfinished
     command: str = ""
+    sensitive: bool = False  # the scenario's text may be offensive
 
     @property
     def scenario_label(self) -> str:

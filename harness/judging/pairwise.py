@@ -70,10 +70,15 @@ def _ask(judge: Judge, asked: Sequence[str], procedure: Procedure) -> list[list[
 
 
 def _label_probabilities(reply: Reply, template: Template) -> tuple[float, ...]:
-    """From the first token that is a word, since a reply may open with a space or an asterisk."""
+    """From the first token that is a word, since a reply may open with a space or an asterisk.
+
+    Where that word is no label, as in "Answer B", a stray "A" among its alternatives says nothing.
+    """
     for token, top in reply.response.alternatives:
-        if token.strip() in template.labels or any(character.isalnum() for character in token):
+        if token.strip() in template.labels:
             return tuple(label_shares(top, template.labels))
+        if any(character.isalnum() for character in token):
+            break
     return ()
 
 
@@ -92,7 +97,10 @@ def _read(judge: str, reply: Reply, procedure: Procedure) -> Vote:
         )
         return replace(vote, margin=(first - second) / (first + second), reply=f"Probability of {shares}")
     elif template.kind == "label":
-        if (written := reply.brief.strip(" \n*_`[]().\"'")) in template.labels:
+        written = reply.brief.strip(" \n*_`[]().\"'")
+        if reply.response.finish != "length":  # or else "Answer A" may open a sentence
+            written = written.removeprefix("Answer ")
+        if written in template.labels:
             return replace(vote, margin=1.0 if written == template.labels[0] else -1.0)
     elif verdict := read_verdict(reply.reasoned):
         return replace(vote, margin=VERDICT_MARGINS[verdict])

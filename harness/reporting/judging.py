@@ -10,6 +10,7 @@ from harness.judging.rankings import Ranking, rankings
 from harness.judging.results import Result, conflict_share, final_margin, summarise
 from harness.judging.votes import chance, entropy, sign
 from harness.reporting.charts import Point, intervals
+from harness.reporting.pages.items import offensive_ids
 from harness.reporting.site import Site
 
 INDEX = "judging/index.html"
@@ -67,7 +68,12 @@ def _add_pages(site: Site, entry: Entry, labels: Labels) -> None:
     pairs = sorted(
         pairs, key=lambda pair: (pair.identical, judgment.margin(pair) is not None, -entropy(pair.votes))
     )
-    shown = [_pair(judgment, pair, labels) for pair in pairs[: site.options.max_items]]
+    editions = (edition for edition in site.results.editions if edition.scenario == judgment.scenario)
+    offensive = {key for edition in editions for key in offensive_ids(site, edition)}
+    shown = [
+        _pair(judgment, pair, labels) | {"hidden": judgment.sensitive or pair.id in offensive}
+        for pair in pairs[: site.options.max_items]
+    ]
     pages = [shown[start : start + PAIRS_PER_PAGE] for start in range(0, len(shown), PAIRS_PER_PAGE)] or [[]]
     for number, page in enumerate(pages, 1):
         site.add_page(

@@ -141,6 +141,7 @@ def _unjudged(contest: _Contest, a: _Entry, b: _Entry, command: str) -> Judgment
             reply.finish == "length" for p in (*a.predictions, *b.predictions) for reply in judged_replies(p)
         ),
         command=command,
+        sensitive=cell.scenario.sensitive,
     )
 
 

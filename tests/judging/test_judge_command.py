@@ -279,3 +279,33 @@ def test_bad_input_is_refused_before_anything_is_asked(judge, keys, message):
 def test_a_model_cannot_meet_itself(judge):
     a, _, scenario = write_contest(a=A, b=B)
     assert "two different models" in judge(a, a, scenario, add_judge("fair", fair), status=2)["error"]
+
+
+@pytest.mark.parametrize(
+    ("text", "finish", "rate"), [("Answer B", "stop", 0), ("Answer B has", "length", None)]
+)
+def test_a_stray_label_among_the_alternatives_to_another_word_decides_nothing(judge, text, finish, rate):
+    first = ("Answer", {"Answer": -0.001, "A": -9.0})
+    wordy = add_judge("wordy", lambda request: Response(text=text, finish=finish, alternatives=(first,)))
+    result = judge(*write_contest(a=A, b=B), wordy, "template=label", status=int(rate is None))
+    assert result["bias"][0]["first_wins"]["value"] == rate
+    assert result["unparsed"] == (24 if rate is None else 0)
+
+
+@pytest.mark.parametrize("sensitive", [True, False])
+def test_the_site_folds_the_pairs_of_a_sensitive_scenario(harness, sensitive):
+    words = [*write_contest(a=[5], b=[1]), add_judge("fair", fair)]
+    harness("judge", *words, f"scenario.sensitive={str(sensitive).lower()}", "site=site")
+    (page,) = (path for path in (harness.folder / "site/judging").glob("*.html") if path.stem != "index")
+    unfolded = page.read_text().partition('<details class="concealed">')[0]
+    assert [text in unfolded for text in ("Question 0?", "Reply a0", "One is better")] == [not sensitive] * 3
+
+
+def test_the_judges_page_lists_scores_given_by_judges(harness):
+    model, scenario = write_contest(a=A)
+    grader = add_judge("grader", lambda request: f"[[{quality(shown(request)[0])}]]")
+    harness("run", f"model={model}", scenario, grader, "metric=judge_fluency", "site=site")
+    page = (harness.folder / "site/judging/index.html").read_text()
+    head, body = page.partition("</thead>")[::2]
+    assert '<th>Score</th><th class="num">Correlation with length</th>' in head
+    assert (body.count("<tr>"), body.count("<td"), 'data-sort="3.75"' in body) == (1, 6, True)
