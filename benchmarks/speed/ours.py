@@ -16,9 +16,7 @@ untimed_answer = LocalModel.answer
 @contextmanager
 def count_flops(model):
     """Only what the answers need: the matrix products of each computed token, and attention to its ancestors."""
-    from harness.models.local import packed  # not before `harness run` would import torch
-
-    config, head, score_states = model.config, model.get_output_embeddings(), packed.score_states
+    config, head = model.config, model.get_output_embeddings()
     matrices = sum(weight.numel() for weight in model.base_model.layers.parameters() if weight.ndim == 2)
 
     def count_body(_, __, inputs):
@@ -29,17 +27,11 @@ def count_flops(model):
     def count_head(_, inputs):
         report["flops"] += 2 * len(head.weight) * inputs[0].numel()
 
-    def counted_score_states(model, kernel, states, *rest):
-        count_head(head, [states])
-        return score_states(model, kernel, states, *rest)
-
     with (
         model.base_model.register_forward_pre_hook(count_body, with_kwargs=True),
         head.register_forward_pre_hook(count_head),
     ):
-        packed.score_states = counted_score_states
         yield
-        packed.score_states = score_states
 
 
 def timed_answer(self, requests):

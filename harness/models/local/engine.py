@@ -36,7 +36,7 @@ class Engine:
         self.sensitive = prefix_tree == "auto" and model.dtype == torch.float32 and bool(self.tree_reach)
         self.sensitive &= error > _SENSITIVE
         if not self.sensitive:
-            self.tree.kernel = kernels.use_fastest(model)
+            kernels.use_fastest(model)
 
     def _path_for(self, job: Job) -> Any:
         if self.sensitive and isinstance(job, Scoring):

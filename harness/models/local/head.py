@@ -1,39 +1,29 @@
-"""Score tokens from hidden states, a slice of the vocabulary at a time.
-
-A whole pass's logits would be the largest thing in memory, and far larger than the processor's cache.
-"""
+"""Score tokens from hidden states, a few rows at a time: a whole pass's logits would dwarf all else in memory."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
-from harness.models.local.kernels import Kernel
+from harness.models.local.logits import score_targets
 
-_CPU_SLICE, _ACCELERATOR_SLICE = 1024, 16384
+_CPU_ROWS, _ACCELERATOR_ROWS = 160, 1024
 
 
 def score_states(
-    model: Any, kernel: Kernel, states: torch.Tensor, rows: Sequence[int], targets: Sequence[int]
+    model: Any, states: torch.Tensor, rows: Sequence[int], targets: Sequence[int]
 ) -> tuple[list[float], list[bool]]:
-    """For each (row, target): the target's log-probability, and whether no token was likelier."""
+    """`score_targets` for the logits of these states. `rows` is sorted and names every state."""
     head, divisor = model.get_output_embeddings(), getattr(model.config, "logits_scaling", 1)
-    size = _CPU_SLICE if states.device.type == "cpu" else _ACCELERATOR_SLICE
-    row, target = (torch.as_tensor(values, device=states.device) for values in (rows, targets))
-    starts = range(0, len(head.weight), size)
-    peaks, sums = torch.empty(2, len(starts), len(states), device=states.device)
-    chosen = torch.full(target.shape, torch.nan, device=states.device)
-    for number, start in enumerate(starts):
-        part = slice(start, start + size)
-        logits = kernel(states, head.weight[part], None if head.bias is None else head.bias[part]).float()
-        if divisor != 1:
-            logits /= divisor
-        chosen = logits[row, (target - start).clamp(0, logits.shape[1] - 1)].where(
-            target // size == number, chosen
-        )
-        peaks[number] = logits.amax(-1)
-        sums[number] = logits.sub_(peaks[number, :, None]).exp_().sum(-1)
-    best = peaks.amax(0)
-    total = (sums * (peaks - best).exp()).sum(0)
-    behind = chosen - best[row]
-    return (behind - total.log()[row]).tolist(), (behind == 0).tolist()
+    size = _CPU_ROWS if states.device.type == "cpu" else _ACCELERATOR_ROWS
+    logprobs, greedy, first = [], [], 0
+    # Never a slice of the vocabulary: summed in parts, a softmax rounds differently from everyone else's.
+    for part in states.tensor_split(-(-len(states) // size)):
+        logits = head(part) if divisor == 1 else head(part) / divisor
+        due = slice(*np.searchsorted(rows, [first, first + len(part)]))
+        scores = score_targets(logits, [row - first for row in rows[due]], targets[due])
+        logprobs += scores[0]
+        greedy += scores[1]
+        first += len(part)
+    return logprobs, greedy

@@ -32,18 +32,16 @@ def onednn_swapped(rows: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor 
 KERNELS: Sequence[Kernel] = (linear, onednn, onednn_swapped)
 
 
-def use_fastest(model: Any) -> Kernel:
-    """Put the fastest kernels into the model's layers, and return the one for many rows."""
+def use_fastest(model: Any) -> None:
     if model.device.type != "cpu" or model.dtype != torch.float32:
-        return linear
+        return
     weights = [_weight(layer) for layer in _layers(model) if layer is not model.get_output_embeddings()]
     if sum(weight.numel() for weight in weights) < _TRIAL_WEIGHTS:
-        return linear
+        return
     sample = _sample(weights)
     few, many = (fastest(sample, count) for count in _TRIAL_ROWS.values())
     if few is not linear or many is not linear:
         install(model, few, many)
-    return many
 
 
 @torch.inference_mode()

@@ -12,7 +12,6 @@ from harness.models.local.budget import Budget
 from harness.models.local.cohorts import Cohort, form_cohorts
 from harness.models.local.head import score_states
 from harness.models.local.jobs import Job, Scoring, Writing
-from harness.models.local.kernels import Kernel
 from harness.models.local.logits import extend_drafts
 from harness.models.local.tree import Walk, shared_lengths
 
@@ -22,7 +21,6 @@ class TreePath:
 
     def __init__(self, model: Any) -> None:
         self.model = model
-        self.kernel: Kernel = torch.nn.functional.linear  # for the output layer
 
     def score(self, jobs: Sequence[Scoring], budget: Budget) -> Iterator[Scoring]:
         jobs = sorted(jobs, key=lambda job: job.inputs)
@@ -41,7 +39,7 @@ class TreePath:
             states = self._forward(self.model.base_model, step.tokens, step.positions, layout=layout)
             if len(wanted):
                 states = states[wanted.tolist()]
-                scores = score_states(self.model, self.kernel, states, rows.tolist(), targets[due].tolist())
+                scores = score_states(self.model, states, rows.tolist(), targets[due].tolist())
                 for reader, logprob, greedy in zip(readers[due].tolist(), *scores, strict=True):
                     jobs[reader].logprob += logprob
                     jobs[reader].greedy &= greedy

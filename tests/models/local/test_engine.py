@@ -258,3 +258,14 @@ def test_a_model_that_magnifies_rounding_is_scored_one_sequence_at_a_time(monkey
     run(engine, jobs, engine.budget)
     assert {job.engine for job in jobs} == {path}
     check_scores(engine, jobs)
+
+
+def test_long_scores_round_as_a_whole_float32_softmax_does():
+    """With a peaked, wide vocabulary that softmax drops its smallest terms, and the loss adds up over tokens."""
+    model = tiny_model("phi", vocabulary=50_000, initializer_range=0.001)
+    model.lm_head.bias.data[0] = 17.0
+    engine, job = Engine(model, WINDOW), Scoring((1,), tuple(range(200)))
+    run(engine, [job], engine.budget)
+    with torch.inference_mode():
+        logprobs = model(torch.tensor([job.inputs])).logits[0].log_softmax(-1)[range(200), job.targets]
+    assert (job.engine, job.logprob) == (TREE, pytest.approx(logprobs.double().sum().item(), abs=1e-3))
