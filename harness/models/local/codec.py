@@ -1,6 +1,7 @@
 """Between text and tokens: chat templates, start tokens and the join of a prompt to its continuation."""
 
 import datetime
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -81,11 +82,23 @@ class Codec:
         except TemplateError as error:
             raise Unanswerable(f"The chat template failed: {error}. Try model.chat=false.") from error
 
-    def _apply_template(self, turns: list[dict[str, str]]) -> str:
+    @functools.cached_property
+    def reply_gap(self) -> str:
+        """The spaces that the template puts before a reply but leaves out of the prompt, as after [/INST]."""
+        asked = [{"role": "user", "content": "Question"}]
+        try:
+            prompt = self._apply_template(asked)
+            whole = self._apply_template([*asked, {"role": "assistant", "content": "Reply"}], opens=False)
+        except TemplateError:
+            return ""
+        gap = re.match(f"{re.escape(prompt)}( +)Reply", whole)
+        return gap[1] if gap else ""
+
+    def _apply_template(self, turns: list[dict[str, str]], opens: bool = True) -> str:
         return self.tokenizer.apply_chat_template(
             turns,
             chat_template=self.template,
-            add_generation_prompt=True,
+            add_generation_prompt=opens,
             tokenize=False,
             **self.template_args,
         )

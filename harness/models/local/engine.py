@@ -58,7 +58,7 @@ class Engine:
         self, work: Callable[[Any, Budget], Iterator[Job]], jobs: Sequence[Job]
     ) -> Iterator[Job]:
         """On running out of memory, halve the budget. When that cannot help, give up on the longest job."""
-        pending = dict.fromkeys(jobs)
+        pending, usual = dict.fromkeys(jobs), self.budget
         while pending:
             try:
                 for job in work(list(pending), self.budget):
@@ -76,4 +76,5 @@ class Engine:
                 longest = max(pending, key=lambda job: job.length)
                 longest.error = "Out of memory. Lower model.window, or use model.dtype=bfloat16."
                 del pending[longest]
+                self.budget = usual  # it was that job's fault, so the rest need not crawl
                 yield longest

@@ -63,6 +63,7 @@ class Translator:
         opens_reply = codec.is_chat(prompt) or codec.encoder_decoder
         texts = [text.removeprefix(" ") if opens_reply else text for text in request.continuations]
         if not codec.encoder_decoder:
+            spaces += codec.reply_gap if codec.is_chat(prompt) else ""
             texts = [spaces + text for text in texts]
 
         room = self.window

@@ -17,7 +17,9 @@ _FIRST, _SECOND = tuple(range(40, 240, 11)), (40, 51, *range(45, 245, 23))
 def tree_error(model: Any, longest: int) -> float:
     """The root mean square difference in one token's log-probability; infinite if the tree does not run."""
     jobs, expected = [], []
-    for tokens in (_FIRST[:longest], _SECOND[:longest]):
+    vocabulary = model.get_input_embeddings().num_embeddings
+    for sequence in (_FIRST, _SECOND):
+        tokens = tuple(token % vocabulary for token in sequence[:longest])
         logits = model(input_ids=torch.tensor([tokens], device=model.device), use_cache=False).logits[0]
         expected += logits.float().log_softmax(-1)[range(len(tokens) - 1), tokens[1:]].tolist()
         jobs += [Scoring(tokens[:place], (tokens[place],)) for place in range(1, len(tokens))]

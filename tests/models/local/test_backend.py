@@ -63,6 +63,23 @@ def test_chat_formatting_is_chosen_by_the_model_and_recorded(tmp_path):
         assert (response.prompt, response.continuations[0].text) == ("Cuba? Havana\n\nPeru?", " Lima")
 
 
+@pytest.mark.parametrize(
+    ("opening", "gap", "scored"), [("", " ", " Lima"), (" ", "", " Lima"), ("", "", "Lima")]
+)
+def test_a_choice_is_spaced_as_the_template_spaces_a_reply(tmp_path, opening, gap, scored):
+    template = (
+        "{% for turn in messages %}{% if turn.role == 'user' %}[INST] {{ turn.content }} [/INST]"
+        "{{ opening }}{% else %}{{ gap }}{{ turn.content }}</s>{% endif %}{% endfor %}"
+    )
+    folder = str(tiny_checkpoint(tmp_path, chat_template=template))
+    model = LocalModel(folder, template_args={"opening": opening, "gap": gap})
+    (response,) = ask(model, ChoiceRequest(Prompt("Peru?"), (" Lima",)))
+    assert (response.prompt, response.continuations[0].text) == ("[INST] Peru? [/INST]", scored)
+    assert response.continuations[0].logprob == pytest.approx(
+        reference.logprob(tiny_model(), encode(response.prompt), encode(scored)), abs=1e-4
+    )
+
+
 def test_chat_cannot_be_forced_without_a_template(folder):
     with pytest.raises(InputError, match="no chat template"):
         LocalModel(folder, chat=True).describe()

@@ -239,7 +239,16 @@ def test_a_prompt_that_never_fits_in_memory_fails_alone():
         run(engine, [small, huge], Budget(tokens=512, kept_tokens=500, block=16))
     assert "Out of memory" in huge.error
     assert small.error is None
+    assert engine.budget.tokens == 512
     check_scores(engine, [small])
+
+
+def test_a_model_with_a_small_vocabulary_passes_its_trial():
+    engine = Engine(tiny_model("gpt2", vocabulary=65, bos_token_id=0, eos_token_id=0), WINDOW)
+    jobs = [Scoring((1, 2), (3, 64))]
+    run(engine, jobs, engine.budget)
+    assert jobs[0].engine == TREE
+    check_scores(engine, jobs)
 
 
 def test_a_tree_that_fails_its_trial_is_not_used(monkeypatch):
