@@ -124,7 +124,12 @@ class Tester:
     def _files(self, cell: Cell) -> list[Orders]:
         key = _scenario_label(cell)
         if key not in self._planned:
-            files = read_examples(cell.scenario, self.mirror)
+            files = list(read_examples(cell.scenario, self.mirror))
+            if "subsets=" in cell.settings and not any(file.subset for file in files):
+                raise InputError(
+                    f"{cell.scenario.name} is published as one file, which is tested in its own order. "
+                    "Leave out scenario.subsets=; limit= takes a prefix of it."
+                )
             self._planned[key] = [plan_orders(file, cell.options, cell.limit, cell.seed) for file in files]
         return self._planned[key]
 
