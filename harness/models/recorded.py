@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import math
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from harness.files import Row, Table, read_table
 from harness.models.replies import read_whole_reply
 from harness.records import GenerationRequest, ModelInfo, Request, Response
 
+_THOUSANDS = re.compile(r"-[1-9]\d{0,2},\d{3}")  # or a decimal comma: there is no telling
 _IDS = ("id", "task_id")
 _OUTPUTS = ("output", "solution", "completion")
 
@@ -86,8 +88,11 @@ class RecordedModel:
 def _logprob(table: Table, row: Row, column: str | None) -> float | None:
     if not (text := row.text(column).strip()):
         return None
+    plain = text.replace("−", "-")
+    if not _THOUSANDS.fullmatch(plain):
+        plain = plain.replace(",", ".")
     try:
-        value = float(text.replace("−", "-"))
+        value = float(plain)
     except ValueError:
         value = math.nan
     if not -math.inf < value <= 0:

@@ -209,6 +209,14 @@ class TestRecordedOutputs:
             self.run(harness, f"ID;Output\n1;4200\n2;007\n3;{last}\n", name="out.csv")
             assert harness.query(HEADLINE)[0]["value"] == pytest.approx(value)
 
+    def test_a_decimal_comma_is_read_unless_it_is_ambiguous(self, harness):
+        self.run(harness, "id;output;logprob\n1;4200;-0,125\n2;007;-1,5\n3;9;0\n", name="out.csv")
+        stored = [
+            row["confidence"] for row in harness.query("select confidence from samples order by instance")
+        ]
+        assert stored == pytest.approx([0.8825, 0.2231, 1], abs=1e-4)
+        assert "'-1,500'" in self.run(harness, "id;output;logprob\n1;4200;-1,500\n", 2, "out.csv").err
+
     def test_a_missing_or_null_output_is_a_gap_not_a_wrong_answer(self, harness):
         rows = [{"id": "1", "output": "4200"}, {"id": "2", "output": None, "solution": "007"}]
         self.run(harness, rows, status=1)
