@@ -1,5 +1,6 @@
 """The manual's examples and links."""
 
+import csv
 import importlib
 import re
 import shlex
@@ -75,7 +76,10 @@ def test_a_backend_a_metric_and_a_perturbation_of_ones_own(harness, write_files)
     [command] = commands("extending.md")
     harness(*command, "metric=brevity", "perturbation=shout")
     [(_, query)] = [block for block in blocks("database.md") if block[0] == "sql"]
-    assert [row["value"] for row in harness.query(query)] == [0.5, 0.5]  # the starter set is balanced
+    with (ROOT / "scenarios/data/starter_sentiment.csv").open(encoding="utf-8") as file:
+        labels = [row["sentiment"] for row in csv.DictReader(file)]
+    shares = [labels.count(word) / len(labels) for word in ("Negative", "Positive")]
+    assert sorted(row["value"] for row in harness.query(query)) == pytest.approx(sorted(shares))
     values = {row["metric"]: row["value"] for row in harness.query("select metric, value from results")}
     assert (values["brevity"], values["robustness_drop/shout"]) == (1, 0)
 

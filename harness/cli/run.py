@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import dataclasses
+import importlib
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from harness.config import compose
 
+    _import_sqlite_utils_alone()
     # A user's own metric or backend may print, and stdout is for the result.
     with contextlib.redirect_stdout(sys.stderr):
         plan = compose(args.overrides, args.config_dir)
@@ -62,6 +64,16 @@ def main(args: argparse.Namespace) -> int:
     if all(outcome.bad_input for outcome in summary.outcomes):
         return 2
     return 1 if summary.problems else 0
+
+
+def _import_sqlite_utils_alone() -> None:
+    """It imports pandas if it can, for column types that we never store. That is a quarter of a stored rerun."""
+    if "pandas" not in sys.modules:
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("sqlite_utils")
+        finally:
+            del sys.modules["pandas"]
 
 
 def _show_config(plan: "Plan", as_json: bool) -> int:

@@ -27,13 +27,14 @@ def dispatch(
 ) -> Iterator[tuple[int, Response]]:
     """When something ends the work, the answers in flight are still collected: they have been paid for."""
     to_send: queue.SimpleQueue[int | None] = queue.SimpleQueue()
-    done: queue.SimpleQueue[tuple[int, Response | Exception]] = queue.SimpleQueue()
+    done: queue.SimpleQueue[tuple[int, Response | Exception | None]] = queue.SimpleQueue()
 
     def work() -> None:
         while (place := to_send.get()) is not None:
             try:
-                done.put((place, answer(requests[place])))
+                done.put((place, None if stopping.is_set() else answer(requests[place])))
             except Exception as error:
+                stopping.set()
                 done.put((place, error))
 
     # Daemon threads, so that Ctrl-C does not wait for a server that hangs.
@@ -55,14 +56,15 @@ def dispatch(
             if not reserved:
                 break
             place, outcome = done.get()
-            cost, room = reserved.pop(place), concurrency
+            # More are queued than there are threads, so that none waits for this one to hand it the next.
+            cost, room = reserved.pop(place), 2 * concurrency
             if isinstance(outcome, Exception):
                 fatal = fatal or outcome
-                stopping.set()
-            else:
+            elif outcome is not None:
                 budget.spent += 0.0 if outcome.error else cost if outcome.cost is None else outcome.cost
                 yield place, outcome
     finally:
+        stopping.set()
         for _ in workers:
             to_send.put(None)
     if fatal:

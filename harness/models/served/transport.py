@@ -57,6 +57,9 @@ class Transport:
     def __init__(self, server: Server) -> None:
         self._server, self._key = server, server.key()
         self._openai = import_extra("openai", "served")
+        # Without the dozen headers that `_set_headers` would only have to remove from each request.
+        headers = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "harness"}
+        self._client_class = type("Client", (self._openai.OpenAI,), {"default_headers": headers})
         # A client for each thread: one shared pool spends its time searching its own connections.
         self._local = threading.local()
         self._clients: list[Any] = []
@@ -154,7 +157,7 @@ class Transport:
             http = self._openai.DefaultHttpxClient(
                 verify=self._tls, follow_redirects=False, event_hooks={"request": [self._set_headers]}
             )
-            self._local.client = self._openai.OpenAI(
+            self._local.client = self._client_class(
                 base_url=self._server.url,
                 api_key="unused",
                 max_retries=0,
