@@ -76,8 +76,11 @@ def test_a_backend_a_metric_and_a_perturbation_of_ones_own(harness, write_files)
     [command] = commands("extending.md")
     harness(*command, "metric=brevity", "perturbation=shout")
     [(_, query)] = [block for block in blocks("database.md") if block[0] == "sql"]
+    scored = {
+        row["instance"] for row in harness.query("select instance from samples")
+    }  # the rest are examples
     with (ROOT / "scenarios/data/starter_sentiment.csv").open(encoding="utf-8") as file:
-        labels = [row["sentiment"] for row in csv.DictReader(file)]
+        labels = [row["sentiment"] for row in csv.DictReader(file) if row["id"] in scored]
     shares = [labels.count(word) / len(labels) for word in ("Negative", "Positive")]
     assert sorted(row["value"] for row in harness.query(query)) == pytest.approx(sorted(shares))
     values = {row["metric"]: row["value"] for row in harness.query("select metric, value from results")}
