@@ -1,5 +1,6 @@
-"""Where `conf/`, `scenarios/` and `reports/templates/` are looked for."""
+"""Where `conf/`, `scenarios/` and `reports/templates/` are looked for, and where caches go."""
 
+import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
@@ -11,3 +12,7 @@ def search_roots(config_dir: Path | None = None) -> tuple[Path, ...]:
     """The folders to search. An earlier one shadows a later one."""
     roots = [config_dir, Path.cwd(), BUILT_IN]
     return tuple(dict.fromkeys(root.resolve() for root in roots if root is not None))
+
+
+def user_cache(name: str) -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "harness" / name

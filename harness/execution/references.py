@@ -3,7 +3,6 @@
 import gzip
 import hashlib
 import json
-import os
 import tempfile
 import zlib
 from contextlib import closing, suppress
@@ -18,6 +17,7 @@ from harness.execution.sandbox import Job, Launcher, Stopped
 from harness.execution.sandbox.inside import values
 from harness.execution.settings import Settings
 from harness.execution.tasks import Suite
+from harness.locations import user_cache
 
 REFERENCE_SECONDS = 120.0  # for one input or test program; ten times that for a suite
 
@@ -60,7 +60,7 @@ class Expected:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "harness" / "expected"
+    return user_cache("expected")
 
 
 def expected_outputs(launcher: Launcher, suite: Suite, settings: Settings) -> Expected:

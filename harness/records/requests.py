@@ -51,6 +51,10 @@ class Prompt:
             turns[first] = Message("user", f"{self.instructions.rstrip()}\n\n{turns[first].content}")
         return (Message("system", self.system), *turns) if self.system else tuple(turns)
 
+    def transcript(self) -> str:
+        """The chat turns for a reader, where the template that a model will see is not at hand."""
+        return "\n".join(f"[{turn.role}] {turn.content}" for turn in self.messages())
+
 
 @dataclass(frozen=True, slots=True)
 class GenerationRequest:

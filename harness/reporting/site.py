@@ -69,9 +69,6 @@ class Site:
     def add_file(self, path: str, content: str | bytes) -> None:
         self._draft.write(path, content)
 
-    def has_page(self, path: str) -> bool:
-        return path in self._pages
-
     def marks(self, cell: StoredCell, score: Score | None = None) -> list[Mark]:
         return [*(score_marks(score, cell.counts.failed) if score else ()), *self._marks[cell.id]]
 

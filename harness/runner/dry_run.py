@@ -56,4 +56,4 @@ def _first_prompt(job: Job) -> str:
         return ""
     if job.info.chat_template is None or not request.prompt.chat:
         return request.prompt.text()
-    return "\n".join(f"[{turn.role}] {turn.content}" for turn in request.prompt.messages())
+    return request.prompt.transcript()

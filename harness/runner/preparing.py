@@ -67,9 +67,8 @@ class Preparer:
                 self._datasets[key] = sources.load(
                     cell.scenario, mirror=self._mirror, limit=limit, seed=cell.seed
                 )
-            except (
-                Exception
-            ) as error:  # kept, so that an unreachable source is not tried again for each model
+            except Exception as error:
+                # Kept, so that an unreachable source is not tried again for each model.
                 self._datasets[key] = error
         if isinstance(dataset := self._datasets[key], Exception):
             raise dataset

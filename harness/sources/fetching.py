@@ -1,16 +1,16 @@
 """Published data as local files: from the mirror if there is one, else downloaded once into a cache."""
 
-import os
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from harness.errors import InputError, suggest
+from harness.locations import user_cache
 from harness.sources.downloads import MissingConfig, MissingSplit, download_split, download_url
 from harness.sources.rows import ParquetRows
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "harness" / "data"
+    return user_cache("data")
 
 
 def fetch_url(url: str, mirror: Path | None) -> Path:

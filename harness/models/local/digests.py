@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from harness.locations import user_cache
+
 # A file changed this recently could change again within the same tick of the file system's clock.
 _SETTLE_SECONDS = 2.0
 
@@ -36,4 +38,4 @@ def _digest_file(file: Path) -> str:
 
 
 def _notes_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "harness" / "digests"
+    return user_cache("digests")

@@ -31,7 +31,7 @@ def shown_prompt(server: Server, prompt: Prompt) -> str:
     """What was sent. A chat server applies its own template, which we cannot see."""
     if server.api == "completions" or not prompt.chat:
         return prompt.text()
-    return "\n".join(f"[{turn.role}] {turn.content}" for turn in prompt.messages())
+    return prompt.transcript()
 
 
 def _call(
